@@ -1,0 +1,112 @@
+"""The content-addressed cache. Losing or damaging any of it only costs time."""
+
+import fcntl
+import hashlib
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from bot import limits
+
+T = TypeVar("T")
+
+
+def key(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+@cache
+def code_version() -> str:
+    """Belongs in the key of whatever daytwo's own logic computed, so that an upgrade is a miss."""
+    package = Path(__file__).parent
+    files = sorted(path for path in package.rglob("*.*") if path.suffix in (".py", ".yaml", ".json"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+class Store(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, content: bytes) -> None: ...
+
+    def lock(self, key: str) -> AbstractContextManager[object]:
+        """Held while an entry is made, against other threads and processes."""
+
+
+class Cache:
+    """JSON values by key. A tuple comes back as a list."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def load(self, key: str) -> Any:
+        """The value, or None. zlib's checksum and the embedded key tell a damaged entry."""
+        try:
+            stored_key, value = json.loads(zlib.decompress(self.store.get(key) or b""))
+        except (zlib.error, ValueError, TypeError):
+            return None
+        return value if stored_key == key else None
+
+    def save(self, key: str, value: Any) -> None:
+        self.store.put(key, zlib.compress(json.dumps([key, value]).encode(), 1))
+
+    def remember(self, key: str, make: Callable[[], T]) -> T:
+        """The value, made once even if asked for twice at the same moment. `make` must not give None."""
+        value: T | None = self.load(key)
+        if value is None:
+            with self.store.lock(key):
+                value = self.load(key)
+                if value is None:
+                    value = make()
+                    self.save(key, value)
+        return value
+
+
+class FolderStore:
+    """A file per entry, for its owner's eyes only: renders hold Secrets."""
+
+    def __init__(self, folder: Path, size: int = limits.CACHE_SIZE) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder = folder
+        self._size = size
+        self._room = 0
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            os.utime(self._folder / key)
+            return (self._folder / key).read_bytes()
+        except OSError:
+            return None
+
+    def put(self, key: str, content: bytes) -> None:
+        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+            file.write(content)
+        Path(file.name).replace(self._folder / key)
+        self._room -= len(content)
+        if self._room < 0:
+            self._trim()
+
+    @contextmanager
+    def lock(self, key: str) -> Iterator[None]:
+        path = self._folder / f"{key}.lock"
+        with path.open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def _trim(self) -> None:
+        """Drop the least recently used entries, leaving a tenth of the size to write before the next look."""
+        entries = []
+        for entry in os.scandir(self._folder):
+            with suppress(FileNotFoundError):
+                entries.append((entry.stat().st_mtime, max(entry.stat().st_size, 512), entry.path))
+        self._room = self._size // 10
+        used = self._room
+        for _, size, path in sorted(entries, reverse=True):
+            used += size
+            if used > self._size:
+                Path(path).unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""The `daytwo` command. Each subcommand is a module with a Typer `app`, imported only when called."""
+
+import importlib
+import importlib.util
+import sys
+
+import typer
+
+from bot.errors import BadInput, CannotCheck
+
+COMMANDS = "check init diff graph render explain policy replay schema serve worker hook doctor".split()  # noqa: SIM905
+
+
+def application(commands: list[str] = COMMANDS) -> typer.Typer:
+    # A traceback's locals could hold a token.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def daytwo() -> None:
+        """Rehearse the install and upgrade of Helm charts without a cluster."""
+
+    for command in commands:
+        if importlib.util.find_spec(f"bot.cli.{command}"):
+            app.add_typer(importlib.import_module(f"bot.cli.{command}").app)
+    return app
+
+
+def main() -> None:
+    called = [command for command in COMMANDS if [command] == sys.argv[1:2]]
+    try:
+        application(called or COMMANDS)()
+    except (CannotCheck, BadInput) as error:
+        print(f"daytwo: {error}", file=sys.stderr)
+        sys.exit(2)

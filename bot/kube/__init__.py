@@ -1,0 +1,1 @@
+"""What daytwo knows of Kubernetes objects; pure."""

@@ -1,0 +1,1 @@
+"""Loading, selecting and waiving policies."""

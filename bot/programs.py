@@ -1,0 +1,137 @@
+"""Finding the real Helm, kustomize or Redis, and running a program on untrusted input."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from bot import limits
+from bot.errors import BadInput, CannotCheck
+
+_PACKAGES = {"helm": "kubernetes-helm", "kube-apiserver": "kubernetes-server"}
+
+
+class Finished(NamedTuple):
+    status: int
+    output: bytes
+    complaint: str
+
+
+class OverLimit(BadInput):
+    """A program was stopped. That may be the machine's fault, so the result is never cached."""
+
+
+def data_folder() -> Path:
+    if folder := os.environ.get("DAYTWO_DATA_DIR"):
+        return Path(folder).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "daytwo"
+
+
+def locate(name: str) -> Path:
+    """The program on PATH, else conda-forge's current release."""
+    found = shutil.which(name)
+    return Path(found).absolute() if found else provide(name)
+
+
+def provide(name: str, version: str | None = None) -> Path:
+    """conda-forge's newest build whose version starts with `version`, installed once."""
+    if version and not re.fullmatch(r"\d+(\.\d+){0,2}", version):
+        raise CannotCheck(f"{version!r} is not a version of {name}; write it like 3.17")
+    prefix = data_folder() / "programs" / f"{name}-{version or 'current'}"
+    if not (prefix / "installed").exists():
+        _install(f"{_PACKAGES.get(name, name)} {version + '.*' if version else '*'}", prefix)
+    return prefix / "bin" / name
+
+
+def _install(spec: str, prefix: Path) -> None:
+    import asyncio
+
+    import rattler
+    from filelock import FileLock
+
+    async def install() -> None:
+        downloads = prefix.parent / "downloads"
+        records = await rattler.solve(
+            ["conda-forge"],
+            [spec],
+            gateway=rattler.Gateway(cache_dir=downloads),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
+
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(prefix.parent / "lock"):
+            if not (prefix / "installed").exists():
+                asyncio.run(install())
+                (prefix / "installed").touch()
+    except Exception as error:  # rattler's errors share no base class
+        cause = re.sub(r"//[^/@\s]*@", "//", str(error).strip())
+        raise CannotCheck(f"{spec} is not on PATH, and conda-forge did not provide it: {cause}") from None
+
+
+@cache
+def cores() -> int:
+    """The cores that this process may really use: its affinity, capped by its container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = map(int, " ".join(Path("/sys/fs/cgroup", f).read_text() for f in files).split())
+        except (OSError, ValueError):
+            continue
+        if quota > 0:
+            return min(count, -(-quota // period))
+    return count
+
+
+_slots = threading.BoundedSemaphore(cores())
+
+
+def run(
+    command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] | None = None
+) -> Finished:
+    """Run within the limits, one program per core, at home in `folder`, with none of our environment."""
+    seconds = limits.program_seconds()
+    bounds = f"ulimit -t {seconds}; ulimit -d {limits.PROGRAM_MEMORY // 1024}; "
+    bounds += f"ulimit -f {limits.PROGRAM_OUTPUT // 512}; ulimit -c 0"
+    # Go's default collects far too often for programs that end within seconds.
+    clean = {"HOME": str(folder), "TMPDIR": str(folder), "PATH": "", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
+    name = Path(command[0]).name
+    too_slow = OverLimit(f"{name} was stopped at its time limit of {seconds} s")
+    with _slots, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", f'{bounds}; exec "$@"', "sh", *map(str, command)],
+            cwd=folder,
+            env=clean | dict(environment or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=complaint,
+        )
+        # A program that only waits uses no processor time, so the clock bounds it too.
+        watchdog = threading.Timer(5 * seconds, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            status = process.wait()
+        finally:
+            watchdog.cancel()
+            process.kill()
+        if max(output.tell(), complaint.tell()) >= limits.PROGRAM_OUTPUT:
+            raise OverLimit(f"{name} wrote more than its limit of {limits.PROGRAM_OUTPUT // limits.MB} MB")
+        output.seek(0)
+        complaint.seek(0)
+        finished = Finished(status, output.read(), complaint.read(limits.MB).decode(errors="replace"))
+    if status in (-signal.SIGKILL, -signal.SIGXCPU):
+        raise too_slow
+    if status < 0:
+        raise CannotCheck(f"{name} was ended by signal {-status}")
+    if status == 2 and re.search(r"^fatal error: .*(memory|allocate)", finished.complaint, re.MULTILINE):
+        raise OverLimit(f"{name} was stopped at its memory limit of {limits.PROGRAM_MEMORY // limits.MB} MB")
+    return finished

@@ -1,0 +1,1 @@
+"""What a repository holds: its files, its configuration, its charts and their scenarios."""

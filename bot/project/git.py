@@ -1,0 +1,101 @@
+"""Reading a local git repository."""
+
+import os
+import subprocess
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.errors import CannotCheck
+
+
+class Entry(NamedTuple):
+    path: str
+    id: str
+    size: int
+    is_blob: bool
+    is_link: bool
+
+
+def _start(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("DAYTWO_")}
+    pipe = subprocess.PIPE
+    try:
+        command = ["git", "-C", str(folder), *arguments]
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
+    except FileNotFoundError:
+        raise CannotCheck("git is not on PATH") from None
+
+
+def run(folder: Path, *arguments: str) -> str:
+    process = _start(folder, *arguments)
+    output, complaint = process.communicate()
+    if process.returncode:
+        raise CannotCheck(f"git {arguments[0]}: {os.fsdecode(complaint).strip()}")
+    return os.fsdecode(output)
+
+
+def working_files(folder: Path) -> list[str]:
+    """The files that git tracks or would add; none outside a repository."""
+    try:
+        return run(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
+    except CannotCheck:
+        return []
+
+
+class Repository:
+    """A clone or a bare mirror. Close it to end the process that reads its objects."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._reading = threading.Lock()
+
+    def commit(self, revision: str) -> str:
+        """The commit that a revision names. A clone often has a branch only as `origin/NAME`."""
+        for name in (revision, f"origin/{revision}"):
+            try:
+                return run(self.folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")[
+                    :-1
+                ]
+            except CannotCheck as error:
+                if "single revision" not in str(error):
+                    raise
+        raise CannotCheck(f"git knows no revision {revision!r} here; fetch it first")
+
+    def merge_base(self, one: str, other: str) -> str:
+        commits = self.commit(one), self.commit(other)
+        try:
+            return run(self.folder, "merge-base", *commits).strip()
+        except CannotCheck:
+            raise CannotCheck(
+                f"{one} and {other} have no common ancestor; in a shallow clone, run git fetch --unshallow"
+            ) from None
+
+    def entries(self, commit: str) -> list[Entry]:
+        """Folders and files, each folder before what it holds. A submodule is an empty folder."""
+        entries = []
+        for line in run(self.folder, "ls-tree", "-rtlz", commit).split("\0")[:-1]:
+            about, _, path = line.partition("\t")
+            mode, kind, id, size = about.split()
+            entries.append(
+                Entry(path, id, int(size) if size.isdigit() else 0, kind == "blob", mode == "120000")
+            )
+        return entries
+
+    def blob(self, id: str) -> bytes:
+        with self._reading:
+            reader = self._reader = self._reader or _start(self.folder, "cat-file", "--batch")
+            assert reader.stdin and reader.stdout
+            reader.stdin.write(f"{id}\n".encode())
+            reader.stdin.flush()
+            header = reader.stdout.readline().split()
+            if len(header) != 3:
+                raise CannotCheck(f"git cannot read object {id}")
+            return reader.stdout.read(int(header[2]) + 1)[:-1]
+
+    def close(self) -> None:
+        with self._reading:
+            if self._reader:
+                self._reader.communicate()
+                self._reader = None

@@ -1,0 +1,237 @@
+"""One version of a repository's files, read-only. No path or link leads out of it."""
+
+import hashlib
+import os
+import posixpath
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from bot import limits
+from bot.errors import BadInput, CannotCheck
+from bot.project import git
+
+Kind = Literal["file", "folder", "link"]
+
+_MOST_LINKS = 40
+
+
+class Tree(ABC):
+    """Paths are from the root, with `/`; the root is `.`. Links within the tree are followed."""
+
+    commit: str | None = None
+
+    # These four follow no link, and are all that a kind of tree has to supply.
+    @abstractmethod
+    def kind_at(self, path: str) -> Kind | None: ...
+
+    @abstractmethod
+    def names_at(self, folder: str) -> list[str]: ...
+
+    @abstractmethod
+    def bytes_at(self, path: str) -> bytes:
+        """A file's content, or a link's target."""
+
+    @abstractmethod
+    def digest_at(self, path: str) -> str:
+        """Git's id for that content, so that a commit and a working tree share cache entries."""
+
+    @abstractmethod
+    def paths(self) -> list[str]:
+        """Every file and link that git tracks or would add, sorted."""
+
+    def resolve(self, path: str) -> str:
+        """The same place with no link and no `..` on the way. It need not exist."""
+        done: list[str] = []
+        todo = path.split("/")[::-1]
+        links = 0
+        if path.startswith("/"):
+            raise BadInput(f"{path} is outside the repository")
+        while todo:
+            part = todo.pop()
+            if part == "..":
+                if not done:
+                    raise BadInput(f"{path} leads out of the repository")
+                done.pop()
+            elif part not in ("", "."):
+                here = "/".join([*done, part])
+                if self.kind_at(here) != "link":
+                    done.append(part)
+                    continue
+                target = os.fsdecode(self.bytes_at(here))
+                links += 1
+                if target.startswith("/"):
+                    raise BadInput(f"{here} is a link that leads out of the repository")
+                if links > _MOST_LINKS:
+                    raise BadInput(f"{path} is a loop of links")
+                todo.extend(target.split("/")[::-1])
+        return "/".join(done) or "."
+
+    def is_file(self, path: str) -> bool:
+        return self._kind(path) == "file"
+
+    def is_folder(self, path: str) -> bool:
+        return self._kind(path) == "folder"
+
+    def names(self, folder: str) -> list[str]:
+        """A folder's entries, sorted, dangling links among them; none if it is no folder."""
+        return self.names_at(self.resolve(folder)) if self.is_folder(folder) else []
+
+    def read(self, path: str) -> bytes:
+        return self.bytes_at(self._file(path))
+
+    def text(self, path: str) -> str:
+        return self.read(path).decode("utf-8-sig", errors="replace")
+
+    def digest(self, path: str) -> str:
+        return self.digest_at(self._file(path))
+
+    def walk(
+        self, folder: str, skip: Callable[[str, bool], bool] = lambda name, is_folder: False
+    ) -> Iterator[tuple[str, str]]:
+        """Each file below a folder: its name from there, and its real path. A bad link is BadInput."""
+        top = self.resolve(folder)
+        stack: list[tuple[str, str, tuple[str, ...]]] = [("", top, (top,))]
+        seen = 0
+        while stack:
+            prefix, real_folder, above = stack.pop()
+            for entry in self.names_at(real_folder):
+                seen += 1
+                if seen > limits.FOLDER_FILES:
+                    raise BadInput(f"{folder} holds more than {limits.FOLDER_FILES:,} files")
+                name, path = prefix + entry, entry if real_folder == "." else f"{real_folder}/{entry}"
+                kind = self.kind_at(path)
+                if skip(name, (self._kind(path) if kind == "link" else kind) == "folder"):
+                    continue
+                real = self.resolve(path) if kind == "link" else path
+                if self.kind_at(real) != "folder":
+                    yield name, self._file(path) if kind == "link" else path
+                elif real in above:
+                    raise BadInput(f"{path} is a link to a folder that holds it")
+                else:
+                    stack.append((f"{name}/", real, (*above, real)))
+
+    def _kind(self, path: str) -> Kind | None:
+        try:
+            return self.kind_at(self.resolve(path))
+        except BadInput:
+            return None
+
+    def _file(self, path: str) -> str:
+        real = self.resolve(path)
+        kind = self.kind_at(real)
+        if kind == "file":
+            return real
+        if kind == "folder":
+            raise BadInput(f"{path} is a folder, not a file")
+        if real == posixpath.normpath(path):
+            raise BadInput(f"{path} does not exist")
+        raise BadInput(f"{path} is a link to {real}, which does not exist")
+
+
+def join(*parts: str) -> str:
+    return posixpath.normpath(posixpath.join(*parts))
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def _refuse_large(path: str, size: int) -> None:
+    if size > limits.FILE_SIZE:
+        raise BadInput(f"{path} is larger than {limits.FILE_SIZE // limits.MB} MB")
+
+
+class FolderTree(Tree):
+    """A working tree or a plain folder, as it was when each file was first looked at."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._kinds: dict[str, Kind | None] = {}
+        self._digests: dict[str, str] = {}
+        self._paths: list[str] | None = None
+
+    def kind_at(self, path: str) -> Kind | None:
+        if path not in self._kinds:
+            kinds: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+            try:
+                kind = kinds.get(stat.S_IFMT(os.lstat(f"{self.root}/{path}").st_mode))
+            except (OSError, ValueError):
+                kind = None
+            self._kinds[path] = None if ".git" in path.split("/") else kind
+        return self._kinds[path]
+
+    def names_at(self, folder: str) -> list[str]:
+        with os.scandir(f"{self.root}/{folder}") as entries:
+            return sorted(entry.name for entry in entries if self.kind_at(join(folder, entry.name)))
+
+    def bytes_at(self, path: str) -> bytes:
+        try:
+            if self.kind_at(path) == "link":
+                return os.fsencode((self.root / path).readlink())
+            with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - pathlib doubles the cost
+                _refuse_large(path, os.fstat(file.fileno()).st_size)
+                return file.read()
+        except OSError as error:
+            raise BadInput(f"{path} cannot be read: {error.strerror}") from None
+
+    def digest_at(self, path: str) -> str:
+        if path not in self._digests:
+            self._digests[path] = blob_id(self.bytes_at(path))
+        return self._digests[path]
+
+    def paths(self) -> list[str]:
+        if self._paths is None:
+            listed = git.working_files(self.root) or [
+                str(Path(folder, name).relative_to(self.root))
+                for folder, _, names in os.walk(self.root)
+                for name in names
+            ]
+            self._paths = sorted({path for path in listed if self.kind_at(path) in ("file", "link")})
+        return self._paths
+
+
+class CommitTree(Tree):
+    """A commit, read from git's objects: nothing is checked out, so no hook, filter or submodule runs."""
+
+    def __init__(self, repository: git.Repository, commit: str) -> None:
+        self.commit = commit
+        self._repository = repository
+        self._blobs: dict[str, git.Entry] = {}
+        self._folders: dict[str, list[str]] = {".": []}
+        entries = repository.entries(commit)
+        if len(entries) > limits.REPOSITORY_FILES:
+            raise CannotCheck(f"the repository holds more than {limits.REPOSITORY_FILES:,} files")
+        if sum(entry.size for entry in entries) > limits.REPOSITORY_SIZE:
+            raise CannotCheck(f"the repository is larger than {limits.REPOSITORY_SIZE // limits.MB} MB")
+        for entry in entries:
+            folder, _, name = entry.path.rpartition("/")
+            siblings = self._folders.get(folder or ".")
+            if siblings is None or name in ("", ".", "..", ".git"):
+                continue  # git can store names that it would refuse to check out
+            siblings.append(name)
+            if entry.is_blob:
+                self._blobs[entry.path] = entry
+            else:
+                self._folders[entry.path] = []
+
+    def kind_at(self, path: str) -> Kind | None:
+        if entry := self._blobs.get(path):
+            return "link" if entry.is_link else "file"
+        return "folder" if path in self._folders else None
+
+    def names_at(self, folder: str) -> list[str]:
+        return sorted(self._folders[folder])
+
+    def bytes_at(self, path: str) -> bytes:
+        entry = self._blobs[path]
+        _refuse_large(path, entry.size)
+        return self._repository.blob(entry.id)
+
+    def digest_at(self, path: str) -> str:
+        return self._blobs[path].id
+
+    def paths(self) -> list[str]:
+        return sorted(self._blobs)

@@ -1,0 +1,1 @@
+"""The real Helm, run step by step against a simulated cluster."""

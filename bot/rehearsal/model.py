@@ -1,0 +1,108 @@
+"""What a rehearsal saw: all that checks get to read."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from bot.findings import Location
+from bot.kube.objects import Body, Ref, Resource
+from bot.project.model import Scenario
+from bot.rehearsal.names import Names
+from bot.rehearsal.steps import Step
+
+
+class Lookup(NamedTuple):
+    """A `lookup` that a template made. An empty name asks for a list."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    found: bool
+
+
+class Failure(NamedTuple):
+    message: str  # Helm's own words, less its warnings
+    location: Location | None = None
+
+
+class Unseen(NamedTuple):
+    """A Flux Kustomization whose objects are not known."""
+
+    unit: Ref
+    reason: str
+    broken: bool = False  # its build fails, as it would in the cluster
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """What a release's Flux Kustomizations go on to apply."""
+
+    objects: tuple[Resource, ...] = ()
+    unseen: tuple[Unseen, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The objects that exist, as an API server would store them."""
+
+    objects: Mapping[Ref, Body] = field(default_factory=dict)
+    applied: Mapping[Ref, tuple[Ref, ...]] = field(default_factory=dict)  # each Kustomization's inventory
+
+
+@dataclass(frozen=True, eq=False)
+class Render:
+    """One step's release. `expansion` is worked out when first read, since it is costly."""
+
+    step: Step
+    namespace: str
+    revision: int
+    version: str  # the chart's
+    before: Cluster
+    previous: "Render | None"  # the release that it replaces: the base's install, for `upgrade`
+    rendered: tuple[Resource, ...] = ()  # manifest, hooks and crds/, in order; duplicates are kept
+    lookups: tuple[Lookup, ...] = ()
+    failure: Failure | None = None
+    time: float = 0  # when Helm ran, which for a cached render is long ago
+    expand: Callable[["Render"], Expansion] = lambda _: Expansion()
+
+    @property
+    def manifest(self) -> tuple[Resource, ...]:
+        return tuple(resource for resource in self.rendered if resource.origin == "manifest")
+
+    @property
+    def expansion(self) -> Expansion:
+        return self.expand(self)
+
+    @property
+    def objects(self) -> tuple[Resource, ...]:
+        """What Helm rendered, then what Flux would apply."""
+        return self.rendered + self.expansion.objects
+
+    @cached_property
+    def by_ref(self) -> Mapping[Ref, Resource]:
+        return {resource.ref: resource for resource in self.objects}
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """One scenario on one side. A step that follows a failed one is absent."""
+
+    scenario: Scenario
+    kube: str
+    renders: Mapping[str, Render]  # by step name: failed ones, probes and `upgrade from REF` too
+    names: Names = field(default_factory=Names)
+    gaps: tuple[tuple[str, str], ...] = ()  # steps that could not be rehearsed as asked, and why
+
+    def get(self, step: str) -> Render | None:
+        """The step's render, if it was made and succeeded."""
+        render = self.renders.get(step)
+        return render if render and not render.failure else None
+
+    def at(self, steps: Iterable[str], failed: bool = False) -> Iterator[Render]:
+        """The renders of those steps that succeeded (or failed); `upgrade` stands for every upgrade."""
+        wanted = set(steps)
+        for name, render in self.renders.items():
+            if name.partition(" from ")[0] in wanted and bool(render.failure) == failed:
+                yield render

@@ -1,0 +1,1 @@
+"""From two versions of a repository to a report."""

@@ -1,0 +1,19 @@
+"""What to review."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.cache import Store
+
+
+@dataclass(frozen=True)
+class Request:
+    repo: Path  # a working tree, a plain folder or a bare mirror
+    head: str | None = None  # None: the working tree
+    base: str | None = None  # compared from its merge base with the head
+    config: Path | None = None  # serves both sides
+    rules_from: str | None = None  # the revision whose policies, waivers and mode judge; None: the head
+    scenarios: tuple[str, ...] = ()  # globs
+    charts: tuple[str, ...] = ()  # globs
+    store: Store | None = None  # None: a cache that ends with the run
+    dependency_hosts: tuple[str, ...] | None = None  # where charts may be fetched from; None: anywhere
