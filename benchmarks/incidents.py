@@ -1,0 +1,102 @@
+"""Replay real bugs from their repositories' history, and say which ones daytwo catches.
+
+    python -m benchmarks.incidents CASES.json CLONES [GLOB ...]
+
+CASES.json is a list of cases. Each names a `repo` (`owner/name`), a `chart`, the commit `bad`, and
+either `base` (the finding must be new from `base` to `bad`) or `good` (it must be there at `bad` and
+gone at `good`). The finding comes from one of `checks` and contains every word of `mentions`.
+`release`, `namespace`, `helm`, `kube`, `deployer`, `values` and `set` are as in .daytwo.yaml.
+CLONES holds each repository, bare or not, as `owner/name`, `owner+name` or `owner+name/repo`.
+"""
+
+import argparse
+import json
+import sys
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.clones import review_chart
+from bot import globs
+from bot.findings import Finding, Report
+from bot.report import text
+
+Case = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    findings: tuple[Finding, ...] = ()  # those to read, to see that the verdict is right
+
+
+def review_case(case: Case, clones: Path, head: str, whole_pack: bool) -> Report:
+    chart = {key: case[key] for key in ("release", "namespace", "helm", "kube", "deployer") if key in case}
+    scenario = {"name": "case"} | {key: case[key] for key in ("values", "set") if key in case}
+    return review_chart(
+        clones,
+        case["repo"],
+        chart | {"path": case["chart"], "scenarios": [scenario]},
+        head=head,
+        base=case.get("base"),
+        only=() if whole_pack else tuple(f"{check}*" for check in case["checks"]),
+    )
+
+
+def matching(case: Case, report: Report) -> tuple[Finding, ...]:
+    """A remedy is general advice, so a word in it does not count."""
+    return tuple(
+        finding
+        for finding in report.findings
+        if finding.check in case["checks"] and finding.state == "new"
+        if all(word in repr(replace(finding, remedy="")) for word in case["mentions"])
+    )
+
+
+def replay(case: Case, clones: Path, whole_pack: bool) -> Outcome:
+    bad = review_case(case, clones, case["bad"], whole_pack)
+    if bad.error:
+        return Outcome(f"not checked: {bad.error}")
+    found = matching(case, bad)
+    if not found:
+        near = (finding for finding in bad.findings if finding.check in ("renders", *case["checks"]))
+        return Outcome("missed", tuple(near))
+    if "good" in case:
+        good = review_case(case, clones, case["good"], whole_pack)
+        if good.error:
+            return Outcome(f"not checked at the fix: {good.error}")
+        if left := matching(case, good):
+            return Outcome("still reported at the fix", left)
+        if failed := tuple(one for one in good.findings if one.check == "renders" and one.blocks):
+            return Outcome("the fix does not render", failed)
+    return Outcome("caught", found)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("globs", nargs="*", help="ids of the cases to replay; default: all")
+    parser.add_argument(
+        "--whole-pack", action="store_true", help="run every default policy, not just `checks`"
+    )
+    options = parser.parse_args()
+    cases = [
+        case for case in json.loads(options.cases.read_bytes()) if globs.selected(case["id"], options.globs)
+    ]
+    if not cases:
+        parser.error("no case matches")
+
+    caught = 0
+    for case in cases:
+        outcome = replay(case, options.clones, options.whole_pack)
+        caught += outcome.verdict == "caught"
+        print(f"{case['id']}: {outcome.verdict}", flush=True)
+        if outcome.findings:
+            print(textwrap.indent(text.render(Report(outcome.findings)), "    "), flush=True)
+    print(f"{caught} of {len(cases)} caught")
+    return 0 if caught == len(cases) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
