@@ -1,0 +1,128 @@
+"""The report as a merge request comment. All that a chart or a user wrote stands in code blocks."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.findings import SEVERITIES, STATES, Finding, Report
+from bot.report import wording
+from bot.report.escaping import code, fenced, lines_of
+
+# GitLab refuses a note of over a million bytes, and nobody reads one long before that.
+# Each part has room of its own, as findings and as bytes, so that none crowds out another.
+_NEW = 50, 400_000
+_FOLDED = 25, 75_000
+_BLOCK_LINES = 60
+_LINE_LENGTH = 400
+
+_MARKS = {"error": "❌", "warning": "⚠️", "info": "💬"}
+
+
+def render(report: Report) -> str:
+    blocks = [f"### {_verdict(report)}", _scope(report)]
+    if report.error is not None:
+        blocks.append(_fence([f"  {line}" for line in lines_of(report.error)]))
+    if report.advisory:
+        blocks.append("daytwo is in advisory mode here: nothing in this report blocks the merge.")
+    for state in STATES:
+        findings = [found for found in report.findings if found.state == state]
+        if state == "new":
+            blocks += _listed(findings, report, _NEW)
+        elif findings:
+            title = f"{state.title()}: {wording.by_severity(findings)}"
+            blocks += _folded(title, _listed(findings, report, _FOLDED))
+    if report.if_merged:
+        blocks += _if_merged(report, report.if_merged)
+    if report.verdict == "fail" and not report.advisory:
+        blocks.append("A Maintainer can accept a finding by commenting `/daytwo waive FINDING reason`.")
+    return "\n\n".join(blocks) + "\n"
+
+
+def finding(found: Finding, suggest: bool = False) -> str:
+    """One finding alone. `suggest` adds its one-click fix, for a thread that stands on its line."""
+    block = _block(found, chart=False)
+    if suggest and found.suggestion is not None:
+        block += "\n\n" + fenced(lines_of(found.suggestion), "suggestion:-0+0")
+    return block + "\n"
+
+
+def _verdict(report: Report) -> str:
+    if report.error is not None:
+        return f"{_MARKS['error']} daytwo could not check this change"
+    mark = "✅" if report.verdict == "pass" else _MARKS["warning" if report.advisory else "error"]
+    return f"{mark} daytwo: {wording.summary(report)}"
+
+
+def _scope(report: Report) -> str:
+    head = f"commit {code(report.head[:12])}" if report.head else "the working tree"
+    base = f", compared with {code(report.base[:12])}" if report.base else ""
+    if report.error is not None:
+        return f"There is no verdict for {head}{base}." if report.head else "There is no verdict."
+    return f"Rehearsed {wording.effort(report)} at {head}{base}."
+
+
+def _block(found: Finding, chart: bool) -> str:
+    mark = "✅" if found.state == "fixed" else _MARKS[found.severity]
+    title = f"{mark} **{found.state.title()} {found.severity}** · finding {code(found.fingerprint)}"
+    return f"{title}\n\n{_fence([wording.headline(found), *wording.body(found, chart)])}"
+
+
+def _fence(lines: list[str]) -> str:
+    """The middle goes first, since a finding ends with its place and its remedy."""
+    if len(lines) > _BLOCK_LINES:
+        half = _BLOCK_LINES // 2
+        lines = [*lines[:half], f"  … {wording.count(len(lines) - 2 * half, 'more line')}", *lines[-half:]]
+    return fenced(line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "…" for line in lines)
+
+
+def _listed(findings: Sequence[Finding], report: Report, room: tuple[int, int]) -> list[str]:
+    """As many whole findings as fit, the most severe first, then a count of the rest."""
+    most, size = room
+    ranked = sorted(findings, key=lambda found: SEVERITIES.index(found.severity))
+    blocks = []
+    for found in ranked[:most]:
+        block = _block(found, chart=report.stats.charts > 1)
+        size -= len(block.encode())
+        if size < 0:
+            break
+        blocks.append(block)
+    if rest := ranked[len(blocks) :]:
+        blocks.append(f"Not shown: {wording.by_severity(rest)}. To see all, run {_command(report)}.")
+    return blocks
+
+
+def _command(report: Report) -> str:
+    sides = (("--base", report.base), ("--head", report.head))
+    return code("daytwo check" + "".join(f" {flag} {commit[:12]}" for flag, commit in sides if commit))
+
+
+def _folded(title: str, blocks: Sequence[str]) -> list[str]:
+    return [f"<details>\n<summary>{title}</summary>", *blocks, "</details>"]
+
+
+def _if_merged(report: Report, edited: Report) -> Iterator[str]:
+    yield "#### Policies edited in this merge request"
+    judged = "The verdict above follows the target branch's policies and waivers."
+    if edited.error is not None:
+        yield f"{judged} The edited ones cannot be used:"
+        yield _fence([f"  {line}" for line in lines_of(edited.error)])
+        return
+    today, then = _standing(report), _standing(edited)
+    added = [found for key, found in then.items() if key not in today]
+    kept = {found.fingerprint for found in then.values()}
+    gone = [found for found in today.values() if found.fingerprint not in kept]
+    if not added and not gone:
+        yield f"{judged} The edited ones are valid, and change no finding."
+        return
+    yield f"{judged} The edited ones would give: {wording.summary(edited)}."
+    for title, findings in (("Added or graded differently", added), ("No longer reported", gone)):
+        if findings:
+            yield from _folded(
+                f"{title}: {wording.by_severity(findings)}", _listed(findings, report, _FOLDED)
+            )
+
+
+def _standing(report: Report) -> dict[tuple[str, str, str], Finding]:
+    return {
+        (found.fingerprint, found.severity, found.state): found
+        for found in report.findings
+        if found.state != "fixed"
+    }

@@ -1,0 +1,32 @@
+"""The report for a terminal: new findings in full, the others in brief, the verdict last."""
+
+from bot.findings import STATES, Finding, Report
+from bot.report import wording
+from bot.report.escaping import lines_of
+
+_STYLES = {"error": "1;31", "fail": "1;31", "warning": "1;33", "info": "1;36", "pass": "1;32", "title": "1"}
+
+
+def render(report: Report, color: bool = False) -> str:
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color else text
+
+    def block(finding: Finding) -> str:
+        label, _, message = wording.headline(finding).partition(": ")
+        body = wording.body(finding, chart=report.stats.charts > 1, brief=finding.state != "new")
+        return "\n".join([f"{paint(label, finding.severity)}: {paint(message, 'title')}", *body])
+
+    blocks, others = [], []
+    for state in STATES:
+        findings = [finding for finding in report.findings if finding.state == state]
+        if findings and state != "new":
+            blocks.append(paint(f"{state.title()} ({wording.by_severity(findings)})", "title"))
+            others.append(f"{len(findings):,} {state}")
+        blocks += map(block, findings)
+
+    if report.error is not None:
+        blocks.append(paint("could not check", "error") + ": " + "\n  ".join(lines_of(report.error)))
+    else:
+        counts = "; ".join(filter(None, (wording.summary(report), ", ".join(others))))
+        blocks.append(f"{paint(report.verdict, report.verdict)}: {counts} ({wording.effort(report)})")
+    return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,98 @@
+"""The words that every format shares. A finding reads the same in a terminal, a comment and a CI report."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from bot.findings import SEVERITIES, Finding, Report
+from bot.kube.objects import Ref
+from bot.report.escaping import lines_of, printable
+
+_WIDTH = 100
+_OBJECTS = 5
+_SCENARIOS = 12
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int) -> str:
+    """A list that stays short. One name more is shorter than saying that it was left out."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def by_severity(findings: Iterable[Finding], adjective: str = "") -> str:
+    """Such as `2 new errors, 1 new warning`."""
+    counts = Counter(finding.severity for finding in findings)
+    nouns = {"error": "error", "warning": "warning", "info": "note"}
+    return ", ".join(
+        count(counts[severity], f"{adjective} {nouns[severity]}".lstrip())
+        for severity in SEVERITIES
+        if counts[severity]
+    )
+
+
+def summary(report: Report) -> str:
+    """What is new, such as `no new errors, 1 new warning`."""
+    new = by_severity((finding for finding in report.findings if finding.state == "new"), "new")
+    if not new:
+        return "no new findings"
+    return new if report.verdict == "fail" else f"no new errors, {new}"
+
+
+def effort(report: Report) -> str:
+    return f"{count(report.stats.scenarios, 'scenario')} of {count(report.stats.charts, 'chart')}"
+
+
+def labels(refs: Iterable[Ref]) -> dict[Ref, str]:
+    """`Kind/name`, with the namespace only where it tells two apart, and the cluster if it is another."""
+    unique = dict.fromkeys(refs)
+    alike = Counter((ref.kind, ref.name, ref.cluster) for ref in unique)
+    return {
+        ref: (
+            f"{ref.kind}/{ref.namespace}/{ref.name}"
+            if ref.namespace and alike[ref.kind, ref.name, ref.cluster] > 1
+            else str(ref)
+        )
+        + (f" (cluster {ref.cluster})" if ref.cluster else "")
+        for ref in unique
+    }
+
+
+def headline(finding: Finding) -> str:
+    return printable(f"{finding.severity}[{finding.policy}]: {lines_of(finding.message)[0]}")
+
+
+def body(finding: Finding, chart: bool = True, brief: bool = False) -> list[str]:
+    """The indented lines under the headline. `brief` keeps only those that say where, and why it is waived."""
+    lines = lines_of(finding.message)[1:]
+    objects = some(list(labels(finding.objects).values()), _OBJECTS)
+    if objects or finding.field:
+        lines.append("  ".join(filter(None, (objects, finding.field))))
+    if not brief:
+        lines += [line for detail in finding.details for line in lines_of(detail)]
+    if finding.location:
+        lines.append(f"at: {finding.location}")
+    if chart and finding.chart:
+        lines.append(f"chart: {finding.chart}")
+    if finding.scenarios:
+        lines.append(f"in: {some(finding.scenarios, _SCENARIOS)}")
+    tabulated = {detail.strip().partition("  ")[0] for detail in finding.details}
+    if not brief and not tabulated.issuperset(finding.steps):
+        lines.append(f"on: {', '.join(finding.steps)}")
+    if waiver := finding.waiver:
+        until = f" until {waiver.expires}" if waiver.expires else ""
+        lines += _wrapped(f"waived by {waiver.by}{until}: {waiver.reason}")
+    if not brief and finding.remedy:
+        lines += _wrapped(f"remedy: {finding.remedy}")
+    return [f"  {printable(line)}".rstrip() for line in lines]
+
+
+def _wrapped(text: str) -> list[str]:
+    words = " ".join(text.split())
+    return textwrap.wrap(
+        words, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
