@@ -1,0 +1,137 @@
+"""The default pack, merged with a project's own policies."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bot import checks
+from bot.errors import BadInput
+from bot.findings import Location
+from bot.kube import documents
+from bot.policy import expressions, schema
+from bot.policy.model import Policy
+from bot.project import reading
+from bot.project.mistakes import Mistake, against, hint, nearest, quoted, refuse
+from bot.project.reading import Document
+from bot.project.tree import Tree
+
+FOLDER = ".daytwo/policies"
+EXAMPLES = "examples"
+PACK = Path(__file__).parents[2] / "policies"
+
+
+@cache
+def default_pack() -> Mapping[str, Policy]:
+    """Taken on trust, since a test validates it: a run with no config then needs no validator."""
+    entries = (
+        entry for file in sorted(PACK.glob("*.yaml")) for entry in documents.load_all(file.read_bytes())
+    )
+    return {
+        entry["id"]: replace(
+            _amended(_bare(entry["id"], entry["check"]), entry),
+            remedy=None,
+            default_remedy=_one_line(entry.get("remedy") or checks.module(entry["check"]).REMEDY),
+        )
+        for entry in entries
+    }
+
+
+def load_policies(tree: Tree) -> tuple[Policy, ...]:
+    """Every policy, those that are off included: the default ones, then the project's."""
+    policies = dict(default_pack())
+    mistakes: list[Mistake] = []
+    defined: dict[str, Location] = {}
+    for file, node in _documents(tree, mistakes):
+        document, policy = read_policy(file, node)
+        if id := reading.text_at(node, "id"):
+            if id in defined:
+                document.object_to(("id",), f"{quoted(id)} is already defined at {defined[id]}")
+            defined.setdefault(id, document.location(("id",)))
+        if policy:
+            policies[policy.id] = policy
+        mistakes += document.mistakes
+    refuse(mistakes)
+    return tuple(policies.values())
+
+
+def _documents(tree: Tree, mistakes: list[Mistake]) -> Iterator[tuple[str, yaml.Node]]:
+    def skip(name: str, is_folder: bool) -> bool:
+        hidden = name.rpartition("/")[2].startswith(".")
+        return hidden or (name == EXAMPLES if is_folder else not name.lower().endswith(reading.SUFFIXES))
+
+    try:
+        # Where a link dangles, reading it says so: a policy must not vanish in silence.
+        if tree.kind_at(FOLDER) and not tree.is_folder(FOLDER):
+            tree.read(FOLDER)
+            raise BadInput("expected a folder of YAML files")
+        for name, real in sorted(tree.walk(FOLDER, skip)) if tree.is_folder(FOLDER) else ():
+            file = f"{FOLDER}/{name}"
+            yield from ((file, node) for node in reading.parse(file, tree.read(real), mistakes))
+    except BadInput as error:
+        mistakes.append(Mistake(Location(FOLDER), str(error)))
+
+
+def read_policy(file: str, node: yaml.Node) -> tuple[Document, Policy | None]:
+    """One YAML document with its mistakes, and its policy if there are none."""
+    id, named = reading.text_at(node, "id"), reading.text_at(node, "check")
+    default = default_pack().get(id or "")
+    check = named.lower() if named else default.check if default else None
+    if check not in checks.names():
+        check = None
+    document = reading.read(file, node, schema.of_check(check))
+    entry = document.value
+    if not isinstance(entry, dict):
+        return document, None
+    if "when" in entry and document.is_sound("when"):
+        for cause in expressions.mistakes(entry["when"], expressions.WHEN):
+            document.object_to(("when",), cause)
+    if not named and not default and not nearest("check", entry):
+        near = nearest(id, default_pack())
+        advice = f"; to override a default policy, did you mean the id {quoted(near)}?"
+        document.object_to((), f'"check" is missing{advice if near else hint("", checks.names())}')
+    if not check:
+        return document, None
+    if default and default.check != check:
+        document.object_to(
+            ("check",), f"{quoted(id)} is the default policy of another check; choose a new id"
+        )
+        return document, None
+    policy = default or replace(_bare(id or "", check), own=True)
+    if document.is_sound("with"):
+        for path, cause in _wrong_parameters(check, {**policy.params, **entry.get("with", {})}):
+            document.object_to(("with", *path), cause)
+    return document, None if document.mistakes else replace(
+        _amended(policy, entry), location=document.location()
+    )
+
+
+def _wrong_parameters(check: str, params: dict[str, Any]) -> list[tuple[Any, str]]:
+    module = checks.module(check)
+    wrong = list(against(module.PARAMETERS, params))
+    return wrong or list(module.mistakes(params) if hasattr(module, "mistakes") else ())
+
+
+def _bare(id: str, check: str) -> Policy:
+    module = checks.module(check)
+    default = _one_line(module.REMEDY)
+    return Policy(id, check, tuple(module.STEPS), default_remedy=default)
+
+
+def _amended(policy: Policy, entry: Mapping[str, Any]) -> Policy:
+    return replace(
+        policy,
+        steps=tuple(dict.fromkeys(entry.get("steps", policy.steps))),
+        params={**policy.params, **entry.get("with", {})},
+        severity=entry.get("severity", policy.severity),
+        scenarios=tuple(entry.get("scenarios", policy.scenarios)),
+        when=entry.get("when", policy.when),
+        remedy=_one_line(entry.get("remedy", "")) or None,
+    )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

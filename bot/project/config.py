@@ -1,0 +1,224 @@
+"""From `.daytwo.yaml`, or from its absence, to the scenarios to rehearse."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import islice
+from typing import Any, NamedTuple
+
+from bot import limits
+from bot.errors import BadInput, CannotCheck
+from bot.findings import Location
+from bot.kube.fields import FieldPath
+from bot.project import discovery, reading, schema
+from bot.project.discovery import Found
+from bot.project.mistakes import Mistake, hint, nearest, quoted, refuse
+from bot.project.model import Project, Scenario, Waiver
+from bot.project.reading import Document
+from bot.project.tree import Tree, join
+from bot.rehearsal.steps import STEPS
+
+NAMES = (".daytwo.yaml", ".daytwo.yml")
+
+Entry = dict[str, Any]
+
+
+class ConfigFile(NamedTuple):
+    name: str
+    content: bytes
+
+
+def find_config(tree: Tree) -> ConfigFile | None:
+    present = [name for name in NAMES if tree.kind_at(name)]
+    if len(present) > 1:
+        raise CannotCheck(f"both {' and '.join(present)} exist; keep one")
+    try:
+        return ConfigFile(present[0], tree.read(present[0])) if present else None
+    except BadInput as error:
+        raise CannotCheck(str(error)) from None
+
+
+def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -> Project:
+    """`lenient` is for a tree that the config was not written for: what is not there is left out."""
+    document = _read(config) if config else Document(NAMES[0], {})
+    scenarios = tuple(islice(_Charts(tree, document, lenient).scenarios(), limits.SCENARIOS + 1))
+    refuse(document.mistakes)
+    if len(scenarios) > limits.SCENARIOS:
+        raise CannotCheck(
+            f"more than {limits.SCENARIOS:,} scenarios; list fewer under `charts` in {NAMES[0]}"
+        )
+    waivers = (
+        _waiver(entry, document.location(("waivers", index)))
+        for index, entry in enumerate(document.value.get("waivers", ()))
+    )
+    return Project(scenarios, tuple(waivers), document.value.get("mode") == "advisory")
+
+
+def _read(config: ConfigFile) -> Document:
+    mistakes: list[Mistake] = []
+    nodes = reading.parse(config.name, config.content, mistakes)
+    refuse(mistakes)
+    if not nodes:
+        raise CannotCheck(f"{config.name}:1: the file is empty; it needs at least `version: 1`")
+    document = reading.read(config.name, nodes[0], schema.CONFIG)
+    for extra in nodes[1:]:
+        place = Location(config.name, extra.start_mark.line + 1)
+        document.mistakes.append(Mistake(place, "a second YAML document; policies go in .daytwo/policies/"))
+    if not isinstance(document.value, dict):
+        refuse(document.mistakes)
+    return document
+
+
+def _waiver(entry: Entry, location: Location) -> Waiver:
+    waiver = Waiver(entry["policy"], " ".join(entry["reason"].split()), location, entry.get("object"))
+    return replace(
+        waiver,
+        chart=join(entry["chart"]) if "chart" in entry else None,
+        scenario=entry.get("scenario"),
+        expires=date.fromisoformat(entry["expires"]) if "expires" in entry else None,
+    )
+
+
+@dataclass
+class _Charts:
+    """The `charts` section, read against a tree. Unsound keys are passed over, to find the other mistakes."""
+
+    tree: Tree
+    document: Document
+    lenient: bool
+    seen: set[tuple[str, str]] = field(default_factory=set)
+
+    def scenarios(self) -> Iterator[Scenario]:
+        for at, chart, entry in self._charts():
+            defaults = Scenario(chart, discovery.DEFAULT, discovery.release_name(self.tree, chart))
+            for scenario in self._scenarios(at, entry, self._settled(at, entry, defaults)):
+                if (chart, scenario.name) in self.seen:
+                    cause = f"{chart} is listed twice with the scenario {quoted(scenario.name)}"
+                    self.document.object_to(at, cause)
+                self.seen.add((chart, scenario.name))
+                yield scenario
+
+    def _entries(self, at: FieldPath, listed: Any) -> list[tuple[FieldPath, Entry]]:
+        return [
+            ((*at, index), {key: entry[key] for key in entry if self._usable((*at, index), key)})
+            for index, entry in enumerate(listed)
+            if isinstance(entry, dict)
+        ]
+
+    def _usable(self, at: FieldPath, key: str) -> bool:
+        return key == "scenarios" or self.document.is_sound(*at, key)
+
+    def _charts(self) -> list[tuple[FieldPath, str, Entry]]:
+        if "charts" not in self.document.value:
+            return [((), chart, {}) for chart in discovery.charts(self.tree)]
+        named, matched = [], {}
+        for at, entry in self._entries(("charts",), self.document.value["charts"]):
+            if "path" not in entry:
+                continue
+            path = join(entry["path"]).removesuffix("/Chart.yaml")
+            if discovery.exists(self.tree, join(path, "Chart.yaml")):
+                if discovery.is_library(self.tree, path):
+                    self._absent((*at, "path"), f"{path} is a library chart, which cannot be released")
+                else:
+                    named.append((at, path, entry))
+                continue
+            known = discovery.charts(self.tree)
+            found = sorted(set(discovery.matches(self.tree, ".", path)).intersection(known))
+            matched |= {chart: (at, chart, entry) for chart in found}
+            if not found:
+                self._absent((*at, "path"), f"no chart at {quoted(entry['path'])}{hint(path, known)}")
+        for _, chart, _ in named:
+            matched.pop(chart, None)
+        return [*matched.values(), *named]
+
+    def _scenarios(self, at: FieldPath, chart_entry: Entry, defaults: Scenario) -> list[Scenario]:
+        chart = defaults.chart
+        conventional = discovery.scenarios(self.tree, chart)
+        if "scenarios" not in chart_entry:
+            return [replace(defaults, **one._asdict()) for one in conventional] or [defaults]
+        files = {one.name: one for one in conventional}
+        chosen: dict[str, Scenario | None] = {}
+        named: set[str] = set()
+        entries = self._entries((*at, "scenarios"), chart_entry["scenarios"])
+        for here, entry in sorted(entries, key=lambda pair: "discover" not in pair[1]):
+            settled = self._settled(here, entry, defaults)
+            values = self._values(here, entry, chart)
+            if "discover" in entry:
+                for one in self._discovered(here, entry, chart) if values is not None else ():
+                    files[one.name] = one
+                    one = one._replace(values=(*one.values, *(values or ())))
+                    chosen[one.name] = replace(settled, **one._asdict())
+                continue
+            name = entry.get("name") or discovery.name_of([discovery.DEFAULT, *entry.get("values", ())][-1])
+            if name in named and self.document.is_sound(*here):
+                self.document.object_to((*here, "name"), f"a second scenario named {quoted(name)}")
+            named.add(name)
+            one = files.get(name, Found(name))
+            if "values" in entry:
+                one = Found(name, values or ())
+            chosen[name] = None if values is None else replace(settled, **one._asdict())
+        return [scenario for scenario in chosen.values() if scenario]
+
+    def _discovered(self, at: FieldPath, entry: Entry, chart: str) -> list[Found]:
+        if "name" in entry:
+            self.document.object_to((*at, "name"), "discovered scenarios are named after their files")
+        found = discovery.scenarios(self.tree, chart, [entry["discover"]])
+        if not found:
+            self._missing((*at, "discover"), chart, entry["discover"])
+        return found
+
+    def _values(self, at: FieldPath, entry: Entry, chart: str) -> tuple[str, ...] | None:
+        """None if a file is not there."""
+        paths = [join(chart, name) for name in entry.get("values", ())]
+        there = [discovery.exists(self.tree, path) and not self.tree.is_folder(path) for path in paths]
+        for index, name in enumerate(entry.get("values", ())):
+            if not there[index]:
+                self._missing((*at, "values", index), chart, name)
+        return tuple(paths) if all(there) else None
+
+    def _settled(self, at: FieldPath, entry: Entry, outer: Scenario) -> Scenario:
+        """The settings of a chart or a scenario, over those that it inherits."""
+        own: Entry = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in entry.items()
+            if key in (*schema.SETTINGS, "set", "toggles")
+        }
+        own |= {key: own[key].removeprefix("v") for key in ("helm", "kube") if key in own}
+        if "steps" in own:
+            own["steps"] = tuple(step for step in STEPS if step in own["steps"])
+        if "cluster" in own:
+            own["cluster"] = tuple(dict.fromkeys(self._fixtures(at, own["cluster"], outer.chart)))
+        return replace(outer, **own)
+
+    def _fixtures(self, at: FieldPath, patterns: list[str], chart: str) -> Iterator[str]:
+        for index, pattern in enumerate(patterns):
+            paths = [
+                one for one in discovery.matches(self.tree, chart, pattern) if not self.tree.is_folder(one)
+            ]
+            if not paths:
+                self._missing((*at, "cluster", index), chart, pattern)
+            yield from paths
+
+    def _missing(self, at: FieldPath, chart: str, name: str) -> None:
+        if self.lenient:
+            return
+        path, prefix = join(chart, name), "" if chart == "." else f"{chart}/"
+        cause = f"no file {'matches' if '*' in name else 'at'} {quoted(path)}"
+        if path.startswith(("/", "../")):
+            cause = f"{quoted(name)} is outside the repository"
+        elif self.tree.is_folder(path):
+            cause = f"{quoted(path)} is a folder; name its files"
+        elif discovery.matches(self.tree, ".", name):
+            cause += "; paths under a chart are relative to it"
+        else:
+            beside = [one.removeprefix(prefix) for one in self.tree.paths() if one.startswith(prefix)]
+            if "*" in name:
+                beside = [join(posixpath.dirname(one), posixpath.basename(name)) for one in beside]
+            near = nearest(name, set(beside[: limits.SCENARIOS]) - {name})
+            cause += f"; did you mean {quoted(near)}?" if near else ""
+        self._absent(at, cause)
+
+    def _absent(self, at: FieldPath, cause: str) -> None:
+        if not self.lenient:
+            self.document.object_to(at, cause)

@@ -1,0 +1,122 @@
+"""Finding charts and their scenarios by the conventions that repositories already follow."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from bot.errors import BadInput
+from bot.kube import documents
+from bot.kube.objects import dig
+from bot.project.reading import SUFFIXES
+from bot.project.tree import Tree, join
+
+DEFAULT = "default"
+CONVENTIONS = ("test-values/*/", "ci/*-values.y*ml")
+
+_SPECS = ("test-spec.yaml", "test-spec.yml")
+_LONGEST_RELEASE = 53
+
+
+class Found(NamedTuple):
+    """A scenario as its files describe it."""
+
+    name: str
+    values: tuple[str, ...] = ()
+    must_fail: bool = False
+
+
+def charts(tree: Tree) -> list[str]:
+    """The folders of the charts that can be released."""
+    folders = {posixpath.dirname(path) for path in tree.paths() if posixpath.basename(path) == "Chart.yaml"}
+    releases = (folder or "." for folder in folders if not _is_part(folder, folders))
+    return sorted(chart for chart in releases if not is_library(tree, chart))
+
+
+def _is_part(folder: str, charts: set[str]) -> bool:
+    """Whether a chart is inside another, or is a policy's example."""
+    parts = folder.split("/")
+    return ".daytwo" in parts or any(
+        part in ("charts", "templates") and "/".join(parts[:depth]) in charts
+        for depth, part in enumerate(parts)
+    )
+
+
+def _field(tree: Tree, path: str, key: str) -> Any:
+    """A file that cannot be read has no fields: the render that needs it says what is wrong."""
+    try:
+        return dig(documents.load(tree.read(path)), key)
+    except BadInput:
+        return None
+
+
+def is_library(tree: Tree, chart: str) -> bool:
+    return bool(_field(tree, join(chart, "Chart.yaml"), "type") == "library")
+
+
+def release_name(tree: Tree, chart: str) -> str:
+    """The chart's name, which may hold what Helm refuses in a release's."""
+    name = str(_field(tree, join(chart, "Chart.yaml"), "name") or posixpath.basename(chart))
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:_LONGEST_RELEASE].strip("-") or "release"
+
+
+def exists(tree: Tree, path: str) -> bool:
+    """A dangling link does exist."""
+    folder, name = posixpath.split(path)
+    return tree.is_folder(path) or tree.is_file(path) or name in tree.names(folder)
+
+
+def matches(tree: Tree, folder: str, pattern: str) -> list[str]:
+    """The paths that a glob names from a folder. As in a shell, `*` passes over hidden files."""
+    if exists(tree, join(folder, pattern)):
+        return [join(folder, pattern)]
+    found = [folder]
+    for part in pattern.split("/"):
+        if part in ("", ".", ".."):
+            found = [join(path, part) for path in found if tree.is_folder(path)]
+        elif part == "**":
+            found = sorted({below for path in found for below in _folders(tree, path)})
+        else:
+            found = [
+                join(path, name)
+                for path in found
+                for name in tree.names(path)
+                if fnmatchcase(name, part) and name.startswith(".") == part.startswith(".")
+            ]
+    return found
+
+
+def _folders(tree: Tree, top: str) -> list[str]:
+    found = [top]
+    for folder in found:
+        below = (join(folder, name) for name in tree.names(folder) if not name.startswith("."))
+        found.extend(path for path in below if tree.kind_at(path) == "folder")
+    return found
+
+
+def scenarios(tree: Tree, chart: str, patterns: Iterable[str] = CONVENTIONS) -> list[Found]:
+    """One for each folder or YAML file that matches. Those that would share a name take their paths."""
+    found = {
+        path: _in_folder(tree, path) if tree.is_folder(path) else Found(name_of(path), (path,))
+        for pattern in patterns
+        for path in matches(tree, chart, pattern)
+        if tree.is_folder(path) or path.endswith(SUFFIXES)
+    }
+    uses = Counter(scenario.name for scenario in found.values())
+    return [
+        scenario if uses[scenario.name] == 1 else scenario._replace(name=path.removeprefix(f"{chart}/"))
+        for path, scenario in found.items()
+    ]
+
+
+def name_of(values_file: str) -> str:
+    return re.sub(r"(?<=.)(-values)?\.ya?ml$", "", posixpath.basename(values_file))
+
+
+def _in_folder(tree: Tree, folder: str) -> Found:
+    names = [name for name in tree.names(folder) if name.endswith(SUFFIXES) and not name.startswith(".")]
+    specs = [_field(tree, join(folder, name), "require-failure") for name in names if name in _SPECS]
+    values = tuple(join(folder, name) for name in names if name not in _SPECS)
+    return Found(posixpath.basename(folder), values, any(str(spec).lower() == "true" for spec in specs))

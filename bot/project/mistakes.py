@@ -1,0 +1,105 @@
+"""What is wrong with a file that a user wrote, in the user's terms."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from bot.errors import CannotCheck
+from bot.findings import Location
+from bot.kube.fields import FieldPath
+
+Schema = Mapping[str, Any]
+
+_MOST_CHOICES = 16
+_MOST_MISTAKES = 100
+_TYPES = {
+    "object": "a mapping (key: value)",
+    "array": "a list",
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "null": "nothing",
+}
+
+
+class Mistake(NamedTuple):
+    location: Location
+    cause: str
+
+
+def refuse(mistakes: Iterable[Mistake]) -> None:
+    """Raise all of them at once, in the order of the files."""
+    ordered = sorted(dict.fromkeys(mistakes), key=lambda one: (one.location.path, one.location.line or 0))
+    lines = [f"{location}: {cause}" for location, cause in ordered]
+    if len(lines) > _MOST_MISTAKES:
+        lines[_MOST_MISTAKES:] = [f"and {len(lines) - _MOST_MISTAKES:,} more mistakes"]
+    if lines:
+        raise CannotCheck("\n".join(lines))
+
+
+def quoted(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else f"{text[:80]}…"
+
+
+def nearest(word: Any, choices: Iterable[Any]) -> str | None:
+    spellings = {str(choice).lower(): str(choice) for choice in choices}
+    return next((spellings[near] for near in get_close_matches(str(word)[:200].lower(), spellings, 1)), None)
+
+
+def hint(word: Any, choices: Iterable[Any]) -> str:
+    """The end of a message: the nearest valid spelling, else all of them if they are few."""
+    listed = [str(choice) for choice in choices]
+    if near := nearest(word, listed):
+        return f"; did you mean {quoted(near)}?"
+    return f"; expected one of: {', '.join(listed)}" if 0 < len(listed) <= _MOST_CHOICES else ""
+
+
+def types_of(schema: Schema) -> list[str]:
+    named = schema.get("type", [])
+    return [named] if isinstance(named, str) else list(named)
+
+
+def against(schema: Schema, value: Any) -> Iterator[tuple[FieldPath, str]]:
+    """Where and how a value breaks a JSON Schema."""
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    for error in Draft202012Validator(schema, format_checker=FormatChecker(["date"])).iter_errors(value):
+        yield from _reworded(error)
+
+
+def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
+    path, value, rule = tuple(error.absolute_path), error.instance, error.validator_value
+    keys = error.schema.get("properties", {}) if isinstance(error.schema, dict) else {}
+    match error.validator:
+        case "additionalProperties" if "patternProperties" not in error.schema:
+            for key in value:
+                if key not in keys:
+                    yield (*path, key), f"unknown key{hint(key, keys)}"
+        case "required":
+            misspelt = {nearest(key, keys) for key in value if key not in keys}
+            for key in rule:
+                if key not in value and key not in misspelt:
+                    about = keys.get(key, {}).get("description")
+                    yield path, f"{quoted(key)} is missing" + (f". {about}" if about else "")
+        case "type":
+            wanted = " or ".join(_TYPES[name] for name in types_of(error.schema))
+            found = {dict: "a mapping", list: "a list", type(None): "nothing"}.get(type(value))
+            advice = '; quote text that holds ": "' if wanted == "text" and isinstance(value, dict) else ""
+            yield path, f"expected {wanted}, found {found or quoted(value)}{advice}"
+        case "enum" | "const":
+            yield path, f"{quoted(value)} is not valid{hint(value, error.schema.get('enum', [rule]))}"
+        case "pattern" | "format" if "examples" in error.schema:
+            yield path, f"{quoted(value)} is not valid; write it like {quoted(error.schema['examples'][0])}"
+        case "minLength" | "minItems" | "minProperties" if rule == 1:
+            yield path, "must not be empty"
+        case "anyOf" | "oneOf" if error.context and all(one.validator == "required" for one in error.context):
+            needed = dict.fromkeys(key for one in error.context for key in one.validator_value)
+            yield path, f"needs one of: {', '.join(needed)}"
+        case "anyOf" | "oneOf" if error.context:
+            closest = max(error.context, key=lambda one: (len(one.path), one.validator != "type"))
+            yield from _reworded(closest)
+        case _:
+            yield path, error.message[:300]

@@ -1,0 +1,113 @@
+"""The JSON Schema of `.daytwo.yaml`: it serves validation, editors and the manual."""
+
+from typing import Any, get_args
+
+from bot.project.model import Deployer
+from bot.rehearsal.steps import STEPS
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+
+def text(description: str, **rules: Any) -> dict[str, Any]:
+    return {"description": description, "type": "string", "minLength": 1, **rules}
+
+
+def texts(description: str, **rules: Any) -> dict[str, Any]:
+    items = {"type": "string", "minLength": 1, **rules}
+    return {"description": description, "type": "array", "items": items}
+
+
+def record(properties: dict[str, Any], *required: str) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*required],
+        "additionalProperties": False,
+    }
+
+
+def steps(description: str) -> dict[str, Any]:
+    return texts(description, enum=list(STEPS)) | {"minItems": 1}
+
+
+# A chart's keys that one of its scenarios may set for itself.
+SETTINGS = {
+    "release": text(
+        "The release's name. Default: the chart's name.",
+        pattern=r"^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$",
+        examples=["my-release"],
+    ),
+    "namespace": text(
+        "The release's namespace. Default: `default`.",
+        pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$",
+        examples=["my-namespace"],
+    ),
+    "helm": text(
+        "The version of Helm. Default: the one on PATH, else a current release.",
+        pattern=r"^v?[34](\.\d{1,3}){0,2}$",
+        examples=["3.17"],
+    ),
+    "kube": text(
+        "The version of Kubernetes. Default: the newest known.",
+        pattern=r"^v?1\.\d{1,3}(\.\d{1,3})?$",
+        examples=["1.31"],
+    ),
+    "deployer": text("What runs Helm. Default: `helm`.", enum=list(get_args(Deployer))),
+    "upgrade_from": texts("Git refs to upgrade from, besides the base."),
+    "cluster": texts("Files (globs) of objects that exist before the install."),
+    "steps": steps("The steps to rehearse. Default: all."),
+    "sources": texts("Names (globs) of the Flux sources that are this repository."),
+}
+
+_SCENARIO = record(
+    {
+        "name": text("The scenario's name. That of a discovered scenario takes its place."),
+        "discover": text("A glob: each folder or YAML file that matches is a scenario."),
+        "values": texts("Values files, in order. With `discover`, they follow each scenario's own."),
+        "set": texts("Values, as for `helm --set`.", pattern="=", examples=["key=value"]),
+        "toggles": texts("Switches (globs of value paths) to try flipped when a change touches them."),
+        **SETTINGS,
+    }
+)
+
+_CHART = record(
+    {
+        "path": text("The chart's folder, from the repository's root; may be a glob."),
+        **SETTINGS,
+        "scenarios": {
+            "description": "Default: `test-values/*/` and `ci/*-values.yaml`, else the chart's own values.",
+            "type": "array",
+            "minItems": 1,
+            "items": _SCENARIO,
+        },
+    },
+    "path",
+)
+
+_WAIVER = record(
+    {
+        "policy": text("The id of the policy whose findings are waived."),
+        "reason": text("Why the finding is acceptable.", pattern=r"\S", examples=["recreated by hand"]),
+        "object": text("Only this `Kind`, `Kind/name` or `Kind/namespace/name` (globs)."),
+        "chart": text("Only the chart at this path (a glob)."),
+        "scenario": text("Only this scenario (a glob)."),
+        "expires": text("The last day on which it holds.", format="date", examples=["2027-03-01"]),
+    },
+    "policy",
+    "reason",
+)
+
+CONFIG = {"$schema": DIALECT, "title": ".daytwo.yaml"} | record(
+    {
+        "version": {"description": "The version of this format: 1.", "type": "integer", "enum": [1]},
+        "mode": text("With `advisory` the bot reports but never blocks. Default: `gate`.")
+        | {"enum": ["gate", "advisory"]},
+        "charts": {
+            "description": "Default: every chart in the repository.",
+            "type": "array",
+            "items": _CHART,
+        },
+        "waivers": {"description": "Findings that are accepted.", "type": "array", "items": _WAIVER},
+    },
+    "version",
+)
