@@ -67,7 +67,7 @@ def headline(finding: Finding) -> str:
 
 
 def body(finding: Finding, chart: bool = True, brief: bool = False) -> list[str]:
-    """The indented lines under the headline. `brief` keeps only those that say where, and why it is waived."""
+    """The indented lines under the headline. `brief` leaves out details, steps and remedy."""
     lines = lines_of(finding.message)[1:]
     objects = some(list(labels(finding.objects).values()), _OBJECTS)
     if objects or finding.field:

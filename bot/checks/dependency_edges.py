@@ -1,0 +1,269 @@
+"""Holds the `dependsOn` of Flux Kustomizations and HelmReleases to rules that you spell out.
+
+`from` picks the units that the rules are about. A name is a glob, and may also be written
+`Kind/name` or `Kind/namespace/name`. Units that Flux would apply from the repository count, and so
+do the chart's `cluster` fixtures.
+
+`require` and `forbid` look at a unit's own `dependsOn`; `reach` and `never_reach` follow edges as far
+as they go. A unit that a Kustomization applies cannot start before it, so it reaches what that
+Kustomization reaches, and when `from` picks both, only the Kustomization must `require` and `reach`.
+
+`same_in` compares scenarios: a unit that several of them render has the same direct edges in each.
+An edge to a unit that one scenario does not render is a difference too; narrow it with `to`.
+
+A broken rule is an error. This check has no default policy.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bot import globs
+from bot.findings import Location, Occurrence
+from bot.kube import edges
+from bot.kube.fields import FieldPath
+from bot.kube.objects import Ref
+from bot.policy.model import Policy
+from bot.project.model import Scenario
+from bot.rehearsal.model import Rehearsal, Render
+from bot.rehearsal.units import Units, units_at
+from bot.report.wording import some
+
+
+def _names(description: str) -> dict[str, Any]:
+    name = {"type": "string", "minLength": 1}
+    return {"type": "array", "items": name, "minItems": 1, "description": description}
+
+
+PARAMETERS = {
+    "type": "object",
+    "properties": {
+        "from": _names("The units that the rules are about; `!name` leaves one out."),
+        "require": _names("Each name matches a direct dependency."),
+        "forbid": _names("No direct dependency matches."),
+        "reach": _names("Each name matches something that the unit waits for, directly or not."),
+        "never_reach": _names("Nothing that the unit waits for matches, directly or not."),
+        "same_in": _names("Scenarios, as globs, in which each unit has the same direct edges."),
+        "to": _names("With `same_in`, compare only the edges to these units. Default: all."),
+    },
+    "required": ["from"],
+    "additionalProperties": False,
+}
+STEPS = ("install", "upgrade")
+REMEDY = "change the unit's dependsOn so that it keeps the policy's rule"
+
+_RULES = ("require", "forbid", "reach", "never_reach", "same_in")
+_LISTED = 12
+
+
+def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
+    if not any(rule in params for rule in _RULES):
+        yield (), f"there is no rule; add one of {', '.join(_RULES)}"
+    elif "to" in params and "same_in" not in params:
+        yield (
+            ("to",),
+            "`to` only narrows `same_in`; name other edges in require, forbid, reach or never_reach",
+        )
+    for wanted, banned in (("require", "forbid"), ("require", "never_reach"), ("reach", "never_reach")):
+        for name in params.get(wanted, ()):
+            if name in params.get(banned, ()):
+                yield (banned,), f"{name} is under `{wanted}` too, so no chart can pass"
+
+
+def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
+    return any(
+        _matching(units_at(rehearsal, render).own, policy.params["from"])
+        for render in rehearsal.at(policy.steps)
+    )
+
+
+def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+    for render in rehearsal.at(policy.steps):
+        units = units_at(rehearsal, render)
+        chosen = set(_matching(units.own, policy.params["from"]))
+        outermost = {unit for unit in chosen if chosen.isdisjoint(units.appliers(unit))}
+        for rule, judge in _JUDGES.items():
+            subjects = sorted(chosen if rule in ("forbid", "never_reach") else outermost)
+            for unit, key, message, details, gap in judge(
+                units, subjects, policy.params.get(rule, ()), render
+            ):
+                yield Occurrence(
+                    "info" if gap else "error",
+                    rehearsal.names.stable(message),
+                    step=render.step.name,
+                    object=unit,
+                    field=edges.FIELD,
+                    key=rehearsal.names.stable(f"{rule} {key}{' unknown' * gap}"),
+                    details=details,
+                    location=units.location(unit),
+                    gap=gap,
+                )
+
+
+# A unit, the other end, the message, its details, and whether it only says that the answer is not known.
+_Broken = Iterator[tuple[Ref, str, str, tuple[str, ...], bool]]
+
+
+def _require(units: Units, subjects: list[Ref], names: Sequence[str], _: Render) -> _Broken:
+    for name in names:
+        targets = _matching(units.graph.units, [name])
+        for unit in subjects:
+            if targets != [unit] and not _matching(units.graph.units[unit], [name]):
+                details = (_edges_of(units, unit), *_absent(name, targets))
+                yield unit, name, f"{unit.name} must depend on {name}", details, False
+
+
+def _forbid(units: Units, subjects: list[Ref], names: Sequence[str], _: Render) -> _Broken:
+    for unit in subjects if names else ():
+        for target in _matching(units.graph.units[unit], names):
+            message = f"{unit.name} must not depend on {target.name}"
+            yield unit, target.name, message, (_edges_of(units, unit),), False
+
+
+def _reach(units: Units, subjects: list[Ref], names: Sequence[str], render: Render) -> _Broken:
+    for name in names:
+        targets = _matching(_nodes(units), [name])
+        reaching = _reaching(units, targets)
+        unsure = _leaving_sight(units, render)
+        for unit in subjects:
+            starts = {unit, *units.appliers(unit)}
+            if targets == [unit] or not reaching.isdisjoint(starts):
+                continue
+            if unsure.isdisjoint(starts):
+                details = (_edges_of(units, unit), *_absent(name, targets))
+                yield unit, name, f"{unit.name} must wait for {name}, and no path leads there", details, False
+            else:
+                yield _unknown(unit, name)
+
+
+def _never_reach(units: Units, subjects: list[Ref], names: Sequence[str], render: Render) -> _Broken:
+    if not names:
+        return
+    unsure = _leaving_sight(units, render)
+    for target in _matching(_nodes(units), names):
+        reaching = units.graph.reaching(target)
+        for unit in subjects:
+            if unit in reaching:
+                unsure.discard(unit)
+                details = (f"path: {edges.chain(units.graph.path(unit, target))}",)
+                yield unit, target.name, f"{unit.name} must never wait for {target.name}", details, False
+    yield from (_unknown(unit, ", ".join(names)) for unit in subjects if unit in unsure)
+
+
+_JUDGES = {"require": _require, "forbid": _forbid, "reach": _reach, "never_reach": _never_reach}
+
+
+def _unknown(unit: Ref, name: str) -> tuple[Ref, str, str, tuple[str, ...], bool]:
+    why = "a path leads to a unit that was not seen, whose own edges are not known"
+    return unit, name, f"cannot tell whether a unit waits for {name}", (why,), True
+
+
+def _leaving_sight(units: Units, render: Render) -> set[Ref]:
+    """The units that wait for one which an unseen Kustomization may apply."""
+    unknown = [ref for ref in _nodes(units) if ref not in units.graph.units]
+    return _reaching(units, unknown) if render.expansion.unseen else set()
+
+
+def _reaching(units: Units, targets: Iterable[Ref]) -> set[Ref]:
+    return {unit for target in targets for unit in units.graph.reaching(target)}
+
+
+def _nodes(units: Units) -> list[Ref]:
+    return list(dict.fromkeys([*units.graph.units, *(target for _, target in units.graph.edges)]))
+
+
+def _edges_of(units: Units, unit: Ref) -> str:
+    return f"depends on: {_listed([target.name for target in units.graph.units[unit]])}"
+
+
+def _listed(names: Iterable[str], empty: str = "nothing") -> str:
+    return some(sorted(names), _LISTED) or empty
+
+
+def _absent(name: str, targets: list[Ref]) -> tuple[str, ...]:
+    return () if targets else (f"no unit matches {name} at this step",)
+
+
+def _matching(refs: Iterable[Ref], names: Sequence[str]) -> list[Ref]:
+    def matches(ref: Ref, name: str) -> bool:
+        return ref.matches(name) if "/" in name else fnmatchcase(ref.name, name)
+
+    banned = [name[1:] for name in names if name.startswith("!")]
+    wanted = [name for name in names if not name.startswith("!")] or ["*"]
+    return [
+        ref
+        for ref in refs
+        if any(matches(ref, name) for name in wanted) and not any(matches(ref, name) for name in banned)
+    ]
+
+
+def note(rehearsal: Rehearsal, policy: Policy) -> list[dict[str, Any]] | None:
+    """Each chosen unit's edges at each step, in the scenarios that `same_in` names."""
+    if "same_in" not in policy.params or not globs.selected(
+        rehearsal.scenario.name, policy.params["same_in"]
+    ):
+        return None
+    rows = []
+    for render in rehearsal.at(policy.steps):
+        units = units_at(rehearsal, render)
+        for unit in _matching(units.own, policy.params["from"]):
+            targets = _matching(units.graph.units[unit], policy.params.get("to", ()))
+            rows.append(
+                {
+                    "step": render.step.name,
+                    "unit": list(rehearsal.names.ref(unit)),
+                    "source": units.own[unit].source,
+                    "edges": sorted({rehearsal.names.stable(target.name) for target in targets}),
+                }
+            )
+    return rows
+
+
+def across(
+    notes: Mapping[Scenario, list[dict[str, Any]] | None], policy: Policy
+) -> Iterator[tuple[Scenario, Occurrence]]:
+    for rows in _side_by_side(notes):
+        sets = [set(row["edges"]) for row in rows.values()]
+        differing = set.union(*sets) - set.intersection(*sets)
+        width = max(len(scenario.name) for scenario in rows)
+        table = tuple(
+            f"  {scenario.name:{width}}  {_listed(differing.intersection(row['edges']), 'none of them')}"
+            for scenario, row in rows.items()
+        )
+        for scenario, row in rows.items():
+            for target in sorted(differing):
+                yield (
+                    scenario,
+                    Occurrence(
+                        "error",
+                        f"scenarios disagree on the edges to {_listed(differing)}",
+                        step=row["step"],
+                        object=Ref(*row["unit"]),
+                        field=edges.FIELD,
+                        key=f"same_in {target} {'present' if target in row['edges'] else 'absent'}",
+                        details=(f"{Ref(*row['unit']).name} depends on:", *table),
+                        location=Location(row["source"]) if row["source"] else None,
+                    ),
+                )
+
+
+def _side_by_side(
+    notes: Mapping[Scenario, list[dict[str, Any]] | None],
+) -> Iterator[dict[Scenario, dict[str, Any]]]:
+    """One unit at one step, in each scenario that has it.
+
+    Scenarios install into namespaces of their own, so a namespace counts only where a name needs it.
+    """
+    alike: dict[tuple[str, ...], list[tuple[Scenario, dict[str, Any]]]] = defaultdict(list)
+    for scenario, rows in notes.items():
+        for row in rows or ():
+            unit = Ref(*row["unit"])
+            alike[scenario.chart, row["step"], unit.kind, unit.name].append((scenario, row))
+    for found in alike.values():
+        ambiguous = len(dict(found)) < len(found)
+        places: dict[str, dict[Scenario, dict[str, Any]]] = defaultdict(dict)
+        for scenario, row in found:
+            namespace = Ref(*row["unit"]).namespace
+            places[namespace if ambiguous and namespace != scenario.namespace else ""][scenario] = row
+        yield from places.values()

@@ -1,0 +1,7 @@
+id: dependency-edges
+check: dependency-edges
+steps: [upgrade]
+with:
+  from: cluster
+  require: [network-ready]
+  forbid: [network]

@@ -1,0 +1,21 @@
+# `ingress` waits for the gate, and the gate for `network`.
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: network
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: network-ready
+spec:
+  dependsOn:
+    - name: network
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: ingress
+spec:
+  dependsOn:
+    - name: network-ready
