@@ -1,21 +1,121 @@
-"""CEL, compiled once."""
+"""CEL conditions: checking them, evaluating them within bounds, and wording what goes wrong."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+import atexit
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from bot import limits
+from bot.errors import BadInput
+from bot.kube.objects import Body
+from bot.project.mistakes import hint, quoted
+
 WHEN = ("objects", "scenario")
+ASSERT = ("object", "oldObject", "objects", "scenario", "step")
+
+SECONDS = 20  # of processor time, for one expression on all the objects of one step
+
+_asking = threading.Lock()
 
 
-@lru_cache(maxsize=256)
-def compiled(source: str, variables: tuple[str, ...]) -> Any:
-    from cel_expr_python import cel
-
-    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN)).compile(source)
+def mentions(source: str, variable: str) -> bool:
+    return bool(re.search(rf"\b{variable}\b", source))
 
 
 def mistakes(source: str, variables: tuple[str, ...]) -> Iterator[str]:
+    """Why an expression does not compile to a condition."""
     try:
-        compiled(source, variables)
-    except RuntimeError as error:
-        yield str(error).splitlines()[0]
+        problem = _ask({"source": source, "variables": variables})
+    except BadInput as error:
+        yield f"the expression {error}"
+        return
+    if problem is None:
+        return
+    placed = re.search(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*)", problem)
+    if not placed:
+        yield f"the expression {_plain(problem, source)}"
+    elif unknown := re.match(r"undeclared reference to '(\w+)", placed[3]):
+        is_call = re.search(rf"\b{unknown[1]}\(", source)
+        name = quoted(unknown[1])
+        yield (
+            f"unknown function {name}" if is_call else f"unknown variable {name}{hint(unknown[1], variables)}"
+        )
+    else:
+        line = f"line {placed[1]}, " if "\n" in source.strip() else ""
+        yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}"
+
+
+def evaluate(
+    source: str, pairs: Sequence[tuple[Body | None, Body | None]], objects: Sequence[Body], **names: str
+) -> list[bool | str]:
+    """For each `object` and `oldObject`: true, false, or why neither. BadInput if it passes a bound."""
+    variables = {"_new": [new for new, _ in pairs], "_old": [old for _, old in pairs], "objects": objects}
+    spelt = {"_new": "object", "_old": "oldObject"}
+    data = {
+        name: value for name, value in (variables | names).items() if mentions(source, spelt.get(name, name))
+    }
+    outcomes = _ask({"source": source, "count": len(pairs)}, data)
+    return [outcome if isinstance(outcome, bool) else _plain(outcome, source) for outcome in outcomes]
+
+
+def _plain(error: str, source: str) -> str:
+    """The runtime's words, less any that come from the data, which may be a Secret's."""
+    text = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)
+    if missing := re.fullmatch(r'Key not found in map : "(.*)"', text):
+        return f"reads {quoted(missing[1]) if missing[1] in source else 'a key'}, which is absent"
+    if mismatch := re.match(r"No matching overloads found : (.*)", text):
+        return f"applies an operator or function to the wrong types: {mismatch[1]}"
+    if text.startswith("Applying SELECT"):
+        return "reads a field of null, or of something else that has no fields"
+    if text.startswith("Iteration budget"):
+        return "loops more than 10,000 times"
+    return text if text.startswith("gives ") else "fails: " + re.split("[:'\"]", text)[0].strip()
+
+
+@cache
+def _evaluator(owner: int) -> subprocess.Popen[bytes]:
+    """One for each process, since a forked worker must not share its parent's pipes."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "bot.policy.evaluator"],
+        cwd=Path(__file__).parents[2],  # never the repository under review, which could hold a `bot`
+        env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    atexit.register(_end, process)
+    return process
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with suppress(BrokenPipeError), process:
+        process.kill()
+
+
+def _ask(request: dict[str, Any], data: Any = None) -> Any:
+    seconds = min(SECONDS, limits.program_seconds())
+    message = f"{json.dumps(request | {'seconds': seconds})}\n{json.dumps(data)}\n".encode()
+    with _asking:
+        process = _evaluator(os.getpid())
+        assert process.stdin and process.stdout
+        answer = b""
+        try:
+            with suppress(BrokenPipeError):
+                process.stdin.write(message)
+                process.stdin.flush()
+                answer = process.stdout.readline()
+        finally:
+            if not answer:
+                _evaluator.cache_clear()
+                _end(process)
+    if not answer:
+        raise BadInput(f"was stopped: it may take {seconds} s and {limits.PROGRAM_MEMORY // limits.MB} MB")
+    return json.loads(answer)

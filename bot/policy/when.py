@@ -7,11 +7,17 @@ from bot.rehearsal.model import Rehearsal
 
 
 def holds(policy: Policy, rehearsal: Rehearsal) -> bool:
+    """With no install to ask, the policy applies: it must not hide the failure."""
     install = rehearsal.get("install")
     if policy.when is None or install is None:
         return True
-    data = {"objects": [resource.body for resource in install.objects], "scenario": rehearsal.scenario.name}
-    result = expressions.compiled(policy.when, expressions.WHEN).eval(data=data).value()
-    if not isinstance(result, bool):
-        raise BadInput(f"`when` gave no true or false: {result}")
-    return result
+    objects = [one.body for one in install.objects] if expressions.mentions(policy.when, "objects") else []
+    try:
+        [outcome] = expressions.evaluate(
+            policy.when, [(None, None)], objects, scenario=rehearsal.scenario.name
+        )
+    except BadInput as error:
+        outcome = str(error)
+    if isinstance(outcome, str):
+        raise BadInput(f"`when` {outcome}")
+    return outcome

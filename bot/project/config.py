@@ -112,7 +112,8 @@ class _Charts:
     def _charts(self) -> list[tuple[FieldPath, str, Entry]]:
         if "charts" not in self.document.value:
             return [((), chart, {}) for chart in discovery.charts(self.tree)]
-        named, matched = [], {}
+        named = []
+        matched: dict[str, tuple[FieldPath, str, Entry]] = {}
         for at, entry in self._entries(("charts",), self.document.value["charts"]):
             if "path" not in entry:
                 continue
