@@ -1,0 +1,1 @@
+"""What Flux goes on to apply once Helm has released its Kustomizations."""

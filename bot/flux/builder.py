@@ -1,0 +1,68 @@
+"""The builds of one tree, each worked out once, so that steps share their objects."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakKeyDictionary
+
+from bot import programs
+from bot.cache import Cache
+from bot.errors import BadInput
+from bot.flux import build, inputs
+from bot.flux.build import Built
+from bot.flux.inputs import Inputs, OutOfSight
+from bot.flux.substitution import Substituted, Variables, substitute
+from bot.flux.units import path_of
+from bot.kube.objects import Resource, mapping_at
+from bot.project.tree import Tree, join
+
+Problem = BadInput | OutOfSight
+
+_READ = ("path", "components", "ignoreMissingComponents", *build.SETTINGS)
+
+
+class Builder:
+    """Holds no tree, so that it goes when its tree does."""
+
+    def __init__(self) -> None:
+        self._inputs: dict[tuple[str, ...], Inputs] = {}
+        self._builds: dict[str, tuple[Built, ...] | Problem] = {}
+        self._substituted: dict[tuple[int, Variables], tuple[Substituted, ...]] = {}
+
+    def builds(self, units: list[Resource], tree: Tree, cache: Cache) -> list[tuple[Built, ...] | Problem]:
+        specs = (mapping_at(unit.body, "spec") for unit in units)
+        recipes = [json.dumps([spec.get(name) for name in _READ]) for spec in specs]
+        new = {
+            recipe: unit for recipe, unit in zip(recipes, units, strict=True) if recipe not in self._builds
+        }
+        if new:
+            with ThreadPoolExecutor(programs.cores()) as pool:
+                results = pool.map(lambda unit: self._build(unit, tree, cache), new.values())
+                for recipe, result in zip(new, results, strict=True):
+                    self._builds.setdefault(recipe, result)
+        return [self._builds[recipe] for recipe in recipes]
+
+    def substituted(self, objects: tuple[Built, ...], variables: Variables) -> tuple[Substituted, ...]:
+        name = id(objects), variables  # `_builds` keeps the objects, and so their id
+        if name not in self._substituted:
+            self._substituted[name] = tuple(substitute(built, variables) for built in objects)
+        return self._substituted[name]
+
+    def _build(self, unit: Resource, tree: Tree, cache: Cache) -> tuple[Built, ...] | Problem:
+        spec, path = mapping_at(unit.body, "spec"), path_of(unit)
+        listed = spec.get("components")
+        components = [str(component) for component in listed] if isinstance(listed, list) else []
+        if spec.get("ignoreMissingComponents"):
+            components = [component for component in components if tree.is_folder(join(path, component))]
+        try:
+            if (path, *components) not in self._inputs:
+                self._inputs[path, *components] = inputs.gather(tree, path, components)
+            return build.build(tree, self._inputs[path, *components], spec, cache)
+        except (BadInput, OutOfSight) as problem:
+            return type(problem)(str(problem))  # without its traceback, which holds the tree
+
+
+_builders: WeakKeyDictionary[Tree, Builder] = WeakKeyDictionary()
+
+
+def builder_for(tree: Tree) -> Builder:
+    return _builders.setdefault(tree, Builder())

@@ -1,0 +1,161 @@
+"""From a release's Flux Kustomizations to the objects that they apply, and so on in turn."""
+
+from dataclasses import replace
+
+from bot.cache import Cache
+from bot.errors import BadInput
+from bot.flux import substitution
+from bot.flux.build import Built
+from bot.flux.builder import builder_for
+from bot.flux.model import FluxExpansion, Moved, Undefined, is_unknown
+from bot.flux.units import path_of, source_of, target_cluster
+from bot.globs import selected
+from bot.kube import kinds
+from bot.kube.objects import Body, Ref, Resource, dig, is_kustomization, mapping_at
+from bot.project.model import Scenario
+from bot.project.tree import Tree
+from bot.rehearsal.model import Expansion, Render, Unseen
+
+MOST_UNITS = 5000
+MOST_LEVELS = 10
+
+
+def expand(render: Render, scenario: Scenario, tree: Tree, cache: Cache) -> Expansion:
+    """Renders that are expanded with the same `tree` share the bodies that did not change."""
+    units = [resource for resource in render.rendered if is_kustomization(resource.ref)]
+    return _Expander(render, scenario, tree, cache).run(units) if units else Expansion()
+
+
+class _Expander:
+    def __init__(self, render: Render, scenario: Scenario, tree: Tree, cache: Cache) -> None:
+        self.render, self.scenario, self.tree, self.cache = render, scenario, tree, cache
+        self.builder = builder_for(tree)
+        self.bodies = {resource.ref: resource.body for resource in render.rendered}
+        self.levels: dict[Ref, int] = {}
+        self.own_sources: set[Ref] = set()
+        self.waiting: list[tuple[Resource, tuple[Built, ...]]] = []
+        self.objects: list[Resource] = []
+        self.unseen: list[Unseen] = []
+        self.undefined: list[Undefined] = []
+        self.moved: list[Moved] = []
+
+    def run(self, units: list[Resource]) -> FluxExpansion:
+        while units or self.waiting:
+            self._build(units)
+            first = len(self.objects)
+            for unit, built in self._next():
+                self._apply(unit, built)
+            units = [resource for resource in self.objects[first:] if is_kustomization(resource.ref)]
+        scoped = self._scoped()
+        moved = tuple(entry for entry in self.moved if scoped[entry.resource].ref.namespace)
+        undefined = tuple(entry._replace(resource=scoped[entry.resource]) for entry in self.undefined)
+        return FluxExpansion(tuple(scoped.values()), tuple(self.unseen), undefined, moved)
+
+    def _next(self) -> list[tuple[Resource, tuple[Built, ...]]]:
+        """The units that have all their variables; failing that, those that may bring some; else all."""
+        lacking = {
+            unit.ref: {ref.name for ref in substitution.sources(unit) if ref not in self.bodies}
+            for unit, _ in self.waiting
+        }
+        wanted = set().union(*lacking.values())
+        chosen = {unit for unit, names in lacking.items() if not names} or {
+            unit.ref
+            for unit, objects in self.waiting
+            if any(str(dig(built.body, "metadata", "name")) in wanted for built in objects)
+        }
+        ready = [entry for entry in self.waiting if not chosen or entry[0].ref in chosen]
+        self.waiting = [entry for entry in self.waiting if chosen and entry[0].ref not in chosen]
+        return ready
+
+    def _build(self, units: list[Resource]) -> None:
+        self.own_sources.update(
+            source_of(unit) for unit in units if path_of(unit) != "." and self.tree.is_folder(path_of(unit))
+        )
+        wanted = []
+        for unit in units:
+            if unit.ref not in self.levels:  # a unit may well apply itself
+                self.levels[unit.ref] = self.levels[unit.unit] + 1 if unit.unit else 1
+                if unseen := self._refusal(unit):
+                    self.unseen.append(unseen)
+                else:
+                    wanted.append(unit)
+        for unit, result in zip(wanted, self.builder.builds(wanted, self.tree, self.cache), strict=True):
+            if isinstance(result, tuple):
+                self.waiting.append((unit, result))
+            else:
+                self.unseen.append(Unseen(unit.ref, str(result), isinstance(result, BadInput)))
+
+    def _refusal(self, unit: Resource) -> Unseen | None:
+        source, path, patterns = source_of(unit), path_of(unit), self.scenario.sources
+        if self.levels[unit.ref] > MOST_LEVELS:
+            return Unseen(unit.ref, f"Kustomizations apply one another more than {MOST_LEVELS} deep")
+        if len(self.levels) > MOST_UNITS:
+            return Unseen(unit.ref, f"the release has more than {MOST_UNITS:,} Kustomizations")
+        # Every repository has a root, so that path alone does not show the source to be this one.
+        own = source in self.own_sources if patterns is None else _named(source, patterns)
+        if not own:
+            return Unseen(unit.ref, f"its source, {source}, is not this repository")
+        if not self.tree.is_folder(path):
+            return Unseen(unit.ref, f"its path, {path}, is no folder here", broken=patterns is not None)
+        return None
+
+    def _apply(self, unit: Resource, objects: tuple[Built, ...]) -> None:
+        variables = substitution.variables(
+            unit, lambda ref: self.bodies.get(ref) or self.render.before.objects.get(ref)
+        )
+        try:
+            results = self.builder.substituted(objects, variables)
+        except BadInput as error:
+            self.unseen.append(Unseen(unit.ref, str(error), broken=variables.complete))
+            return
+        cluster, spec = target_cluster(unit), mapping_at(unit.body, "spec")
+        problem = None
+        for built, (body, undefined) in zip(objects, results, strict=True):
+            if not (body.get("apiVersion") and body.get("kind") and dig(body, "metadata", "name")):
+                reason = f"a {built.body.get('kind')} is left with no name, kind or apiVersion"
+                causes = "".join(f"; ${{{name}}} is not defined" for name in undefined)
+                problem = Unseen(unit.ref, reason + causes, broken=True)
+                continue
+            ref = kinds.ref_of(body, "", cluster=cluster)
+            if variables.active and any(map(is_unknown, ref)):
+                problem = problem or Unseen(unit.ref, f"the variables in the name of {ref} are not known")
+                continue
+            resource = Resource(ref, _with_metadata(body, spec), "flux", built.source, unit=unit.ref)
+            self.objects.append(resource)
+            self.bodies.setdefault(ref, body)
+            self.undefined += [Undefined(resource, name, built.body, variables.active) for name in undefined]
+            if built.own_namespace and spec.get("targetNamespace") and ref.namespace:
+                own = substitution.substitute_text(built.own_namespace, variables)
+                if own not in ("", ref.namespace) and not is_unknown(own):
+                    self.moved.append(Moved(resource, own))
+        if problem:
+            self.unseen.append(problem)
+
+    def _scoped(self) -> dict[Resource, Resource]:
+        """Each object with its final identity: only now is it known which custom kinds have no namespace."""
+        everything = (*self.render.before.objects.items(), *self.bodies.items())
+        crds = (kinds.of_crd(body) for ref, body in everything if ref.kind == "CustomResourceDefinition")
+        clusterwide = {(kind.group, kind.kind) for kind in crds if kind and not kind.namespaced}
+        return {
+            resource: replace(resource, ref=resource.ref._replace(namespace=""))
+            if resource.ref[:2] in clusterwide
+            else resource
+            for resource in self.objects
+        }
+
+
+def _named(source: Ref, patterns: tuple[str, ...]) -> bool:
+    """A pattern is a name, `Kind/name` or `Kind/namespace/name`."""
+    return any(
+        source.matches(pattern) if "/" in pattern else selected(source.name, [pattern])
+        for pattern in patterns
+    )
+
+
+def _with_metadata(body: Body, spec: Body) -> Body:
+    common = {
+        part: mapping_at(body, "metadata", part) | added
+        for part in ("labels", "annotations")
+        if (added := mapping_at(spec, "commonMetadata", part))
+    }
+    return body | {"metadata": body["metadata"] | common} if common else body

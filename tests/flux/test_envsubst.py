@@ -1,0 +1,50 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.errors import BadInput
+from bot.flux.envsubst import evaluate, parse
+
+VALUES = {"HOST": "db.eu.example", "EMPTY": "", "UP": "LOUD"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("${HOST}:$HOST", "db.eu.example:$HOST"),
+        ("$${HOST} $$ $$${UP}", "${HOST} $ $LOUD"),
+        ("${NONE:=a} ${EMPTY:-b} ${NONE=c} ${UP:-d} ${NONE:-}", "a b c LOUD "),
+        ("${NONE:?a} ${UP:+b}", "a LOUD"),
+        ("${NONE:-x-${UP}-y}", "x-LOUD-y"),
+        ("${#UP} ${UP,} ${UP,,} ${HOST^} ${HOST^^}", "4 lOUD loud Db.eu.example DB.EU.EXAMPLE"),
+        ("${HOST:3} ${HOST:3:2} ${HOST: x}", "eu.example eu db.eu.example"),
+        ("${HOST#*.} ${HOST##*.} ${HOST%.*} ${HOST%%.*}", "eu.example example db.eu db"),
+        (r"${HOST/./-} ${HOST//./\/} ${HOST//./}", "db-eu.example db/eu/example dbeuexample"),
+        ("${HOST/#db/web} ${HOST/%example/org}", "web.eu.example db.eu.org"),
+    ],
+)
+def test_expressions(text, expected):
+    assert evaluate(parse(text), VALUES, complete=True) == (expected, [])
+
+
+def test_only_a_variable_that_is_needed_is_undefined():
+    assert evaluate(parse("${A}${UP:-${B}}${EMPTY:-${C}}${EMPTY}"), VALUES, True) == ("LOUD", ["A", "C"])
+
+
+def test_an_unknown_value_is_neither_undefined_nor_defaulted():
+    assert evaluate(parse("${A} ${B:=b} ${UP}"), VALUES, complete=False) == ("${A} ${B} LOUD", [])
+
+
+@pytest.mark.parametrize("text", ["${A", "${}", "${A-b}", "${list[@]}", "${!A}", "${{ a }}", "${A:-" * 99])
+def test_what_flux_refuses(text):
+    with pytest.raises(BadInput, match="Flux cannot read"):
+        parse(text)
+
+
+@given(st.text(st.sampled_from("${}:-=/#%\\AUP1*[")))
+def test_escaped_text_comes_back_and_no_text_crashes(text):
+    assert evaluate(parse(text.replace("$", "$$")), {}, True) == (text, [])
+    with suppress(BadInput):
+        evaluate(parse("${UP" + text), VALUES, True)

@@ -1,0 +1,246 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from bot import programs
+from bot.cache import Cache, FolderStore
+from bot.flux import expand as expansion
+from bot.kube import kinds
+from bot.kube.objects import Resource
+from bot.project.model import Scenario
+from bot.project.tree import FolderTree
+from bot.rehearsal.model import Cluster, Render
+from bot.rehearsal.steps import STEPS
+
+
+def thing(kind, name, namespace="apps", api="v1", **rest):
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | rest.pop("metadata", {})
+    return {"apiVersion": api, "kind": kind, "metadata": metadata, **rest}
+
+
+def unit(name, path=None, source="repo", **spec):
+    spec = {"path": path or f"./{name}", "sourceRef": {"kind": "GitRepository", "name": source}, **spec}
+    return thing("Kustomization", name, "flux", "kustomize.toolkit.fluxcd.io/v1", spec=spec)
+
+
+def render_of(*bodies, before=()):
+    cluster = Cluster({kinds.ref_of(body, "flux"): body for body in before})
+    rendered = tuple(Resource(kinds.ref_of(body, "flux"), body) for body in bodies)
+    return Render(STEPS["install"], "flux", 1, "1.0.0", cluster, None, rendered)
+
+
+@pytest.fixture
+def expand(repo, tmp_path):
+    def run(files, *bodies, before=(), sources=None, tree=None):
+        repo.write(
+            {name: body if isinstance(body, str) else json.dumps(body) for name, body in files.items()}
+        )
+        scenario = replace(Scenario("chart", "default", "app"), sources=sources)
+        cache = Cache(FolderStore(tmp_path / "cache"))
+        render = render_of(*bodies, before=before)
+        return expansion.expand(render, scenario, tree or FolderTree(repo.path), cache)
+
+    return run
+
+
+def names(result):
+    return sorted(f"{r.ref.kind}/{r.ref.namespace}/{r.ref.name}" for r in result.objects)
+
+
+def unseen(result):
+    return [(entry.unit.name, entry.reason, entry.broken) for entry in result.unseen]
+
+
+def test_a_folder_without_a_kustomization_is_listed_as_flux_lists_it(expand):
+    files = {
+        "a/one.yaml": thing("ConfigMap", "one"),
+        "a/deep/two.yml": thing("ConfigMap", "two"),
+        "a/notes.json": thing("ConfigMap", "not-yaml"),
+        "a/own/kustomization.yaml": {"resources": ["in.yaml"]},
+        "a/own/in.yaml": thing("ConfigMap", "in"),
+        "a/own/out.yaml": thing("ConfigMap", "out"),
+        "a/.sops.yaml": "creation_rules: []",
+        "a/deep/values.yaml": "replicas: 1",
+        ".sourceignore": "# no manifests\nvalues.yaml\n",
+        "empty/README": "",
+    }
+    result = expand(files, unit("a"), unit("empty"))
+    assert unseen(result) == []
+    assert {r.ref.name: r.source for r in result.objects} == {
+        "one": "a/one.yaml",
+        "two": "a/deep/two.yml",
+        "in": "a/own/in.yaml",
+    }
+
+
+def test_the_units_settings_join_the_folders_own(expand):
+    containers = [{"name": "web", "image": "web:1"}, {"name": "side", "image": "side:1"}]
+    files = {
+        "a/kustomization.yaml": "resources: [../base/pod.yaml]\nimages: [{name: web, newTag: 2}]",
+        "base/pod.yaml": thing("Pod", "web", spec={"containers": containers}),
+        "extra/kustomization.yaml": {
+            "kind": "Component",
+            "configMapGenerator": [{"name": "x", "files": ["f"]}],
+        },
+        "extra/f": "text",
+    }
+    patch = json.dumps(thing("Pod", "any", spec={"containers": [{"name": "side", "args": ["-v"]}]}))
+    settings = {
+        "components": ["../extra", "../absent"],
+        "ignoreMissingComponents": True,
+        "patches": [{"patch": patch, "target": {"kind": "Pod"}}],
+        "images": [{"name": "web", "newName": "mirror/web"}],
+        "targetNamespace": "moved",
+        "namePrefix": "p-",
+        "commonMetadata": {"labels": {"team": "a"}},
+        "kubeConfig": {"secretRef": {"name": "far"}},
+    }
+    result = expand(files, unit("a", **settings))
+    config, pod = result.objects
+    assert (config.body["data"], config.labels) == ({"f": "text"}, {"team": "a"})
+    assert pod.ref == ("", "Pod", "moved", "p-web", "flux/far")
+    assert {c["name"]: (c["image"], c.get("args")) for c in pod.body["spec"]["containers"]} == {
+        "web": ("mirror/web:2", None),
+        "side": ("side:1", ["-v"]),
+    }
+    assert result.moved == ((pod, "apps"),)
+
+
+def test_variables_come_from_the_cluster_the_release_other_units_and_the_unit(expand):
+    data = {name: f"${{{name}}}" for name in ("OLD", "RELEASE", "OTHER", "OWN", "NUMBER", "NONE")}
+    opt_out = {"annotations": {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}}
+    files = {
+        "a/cm.yaml": thing("ConfigMap", "cm", data=data),
+        "a/script.yaml": thing("ConfigMap", "script", data={"run": "${OWN}"}, metadata=opt_out),
+        "b/vars.yaml": thing("Secret", "other", "flux", data={"OTHER": "Yg==", "OWN": "Yg=="}),
+    }
+    sources = [{"kind": kind, "name": name} for kind, name in (("ConfigMap", "old"), ("Secret", "release"))]
+    sources.append({"kind": "Secret", "name": "other"})
+    result = expand(
+        files,
+        unit("a", postBuild={"substituteFrom": sources, "substitute": {"OWN": "o\nwn", "NUMBER": "3"}}),
+        unit("b"),
+        thing("Secret", "release", "flux", stringData={"RELEASE": "r"}),
+        before=[thing("ConfigMap", "old", "flux", data={"OLD": "old", "RELEASE": "old"})],
+    )
+    assert {r.ref.name: r.body["data"] for r in result.objects if r.unit.name == "a"} == {
+        "cm": {"OLD": "old", "RELEASE": "r", "OTHER": "b", "OWN": "own", "NUMBER": 3, "NONE": None},
+        "script": {"run": "${OWN}"},
+    }
+    assert [(entry.variable, entry.emptied) for entry in result.undefined] == [("NONE", True)]
+
+
+def test_nothing_rests_on_a_source_of_variables_that_is_unknown(expand):
+    files = {"a/1.yaml": thing("ConfigMap", "cm", data={"a": "${A}"}), "a/2.yaml": thing("Secret", "${B}")}
+    result = expand(files, unit("a", postBuild={"substituteFrom": [{"kind": "Secret", "name": "elsewhere"}]}))
+    assert ([r.body["data"] for r in result.objects], result.undefined) == ([{"a": "${A}"}], ())
+    assert unseen(result) == [("a", "the variables in the name of Secret/${B} are not known", False)]
+
+
+def test_with_no_variables_flux_substitutes_nothing_unless_told_to(expand):
+    files = {"a/1.yaml": thing("ConfigMap", "cm", data={"a": "${A:=x}"})}
+    units = unit("a", postBuild={}), unit("b", "a", postBuild={"substituteStrategy": "Always"})
+    assert [r.body["data"]["a"] for r in expand(files, *units).objects] == ["${A:=x}", "x"]
+
+
+def test_applied_units_are_expanded_in_their_own_cluster_and_only_once(expand):
+    crd = thing("CustomResourceDefinition", "zones.dns.test", None, "apiextensions.k8s.io/v1")
+    crd["spec"] = {"group": "dns.test", "scope": "Cluster", "names": {"kind": "Zone", "plural": "zones"}}
+    files = {
+        "a/b.yaml": unit("b"),
+        "b/self.yaml": unit("b"),
+        "b/zone.yaml": thing("Zone", "z", api="dns.test/v1"),
+    }
+    result = expand(files, unit("a", kubeConfig={"secretRef": {"name": "far"}}), crd)
+    assert names(result) == ["Kustomization/flux/b", "Kustomization/flux/b", "Zone//z"]
+    assert {r.ref.cluster for r in result.objects} == {"flux/far"}
+
+
+def test_units_that_breed_are_stopped(expand):
+    child = unit("${N}x", "a", postBuild={"substitute": {"N": "${N}x"}})
+    result = expand({"a/child.yaml": child}, unit("a", postBuild={"substitute": {"N": "a"}}))
+    assert unseen(result) == [("a" + "x" * 10, "Kustomizations apply one another more than 10 deep", False)]
+
+
+def test_which_sources_are_this_repository(expand):
+    files = {"a/cm.yaml": thing("ConfigMap", "cm")}
+    units = unit("a"), unit("typo"), unit("root", "./", source="other")
+    other = ("root", "its source, GitRepository/other, is not this repository", False)
+    assert unseen(expand(files, *units)) == [("typo", "its path, typo, is no folder here", False), other]
+    assert unseen(expand(files, *units, sources=("re*",)))[0][2]
+    assert expand(files, *units, sources=()).objects == ()
+
+
+def references(path):
+    plugin = {"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "p"}, "path": path}
+    plain = ("resources", "bases", "components", "crds", "configurations", "patchesStrategicMerge")
+    return [
+        *({name: [path]} for name in (*plain, "generators", "transformers", "validators", "RESOURCES")),
+        *({name: [{"Path": path}]} for name in ("patches", "patchesJson6902", "replacements")),
+        *({"secretGenerator": [{"name": "s", name: [path]}]} for name in ("files", "envs")),
+        {"configMapGenerator": [{"name": "s", "env": path}]},
+        {"openapi": {"path": path}},
+        {"transformers": [json.dumps(plugin)]},
+    ]
+
+
+@pytest.mark.parametrize("place", range(len(references(""))))
+def test_no_field_leads_out_of_the_repository(expand, repo, tmp_path, monkeypatch, place):
+    monkeypatch.setattr(programs, "run", lambda *_: pytest.fail("kustomize was run"))
+    outside = tmp_path / "outside.yaml"
+    outside.write_text(json.dumps(thing("ConfigMap", "outside")))
+    (repo.path / "link.yaml").symlink_to(outside)
+    for path, reason, broken in [
+        ("https://user:token@git.invalid/x?ref=1", "it has a remote base, https://git.invalid/x", False),
+        ("git@git.invalid:x/y", "it has a remote base, git@git.invalid:x/y", False),
+        ("../../outside.yaml", "../outside.yaml leads out of the repository", True),
+        (str(outside), f"{outside} is outside the repository", True),
+        ("../link.yaml", "link.yaml is a link that leads out of the repository", True),
+    ]:
+        result = expand({"a/kustomization.yaml": references(path)[place]}, unit("a"))
+        assert unseen(result) == [("a", reason, broken)]
+
+
+def test_links_and_built_in_plugins_work_within_the_repository(expand, repo):
+    plugin = thing("PatchTransformer", "p", None, "builtin", path="patch.yaml", target={"kind": "ConfigMap"})
+    repo.write({"shared/cm.yaml": json.dumps(thing("ConfigMap", "cm")), "a/plugin.yaml": json.dumps(plugin)})
+    (repo.path / "a/link.yaml").symlink_to("../shared/cm.yaml")
+    files = {
+        "a/kustomization.yaml": {"resources": ["link.yaml"], "transformers": ["plugin.yaml"]},
+        "a/patch.yaml": [{"op": "add", "path": "/data", "value": {"a": "b"}}],
+    }
+    assert [(r.source, r.body["data"]) for r in expand(files, unit("a")).objects] == [
+        ("shared/cm.yaml", {"a": "b"})
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kustomization", "reason", "broken"),
+    [
+        ({"helmCharts": [{"name": "x"}]}, "a inflates a Helm chart", False),
+        ({"generators": ["cm.yaml"]}, "a uses the plugin ConfigMap", False),
+        ({"resources": ["gone.yaml"]}, "a/gone.yaml does not exist", True),
+        ({"resources": ["."]}, "the kustomization in a includes itself", True),
+        ({"resources": "cm.yaml"}, "`resources` of a kustomization is not a list", True),
+        ({"resources": ["cm.yaml", "./cm.yaml"]}, "already registered id: ConfigMap", True),
+        ({"resources": ["cm.yaml"], "patches": [{"patch": "password: hunter2"}]}, "kustomize: ", True),
+    ],
+)
+def test_a_build_that_cannot_be_made_says_why(expand, kustomization, reason, broken):
+    files = {"a/kustomization.yaml": kustomization, "a/cm.yaml": thing("ConfigMap", "cm")}
+    [(_, told, is_broken)] = unseen(expand(files, unit("a")))
+    assert reason in told
+    assert is_broken == broken
+    assert "hunter2" not in told
+
+
+def test_a_build_is_made_once_for_each_content(expand, repo, monkeypatch):
+    files = {"a/cm.yaml": thing("ConfigMap", "cm", data={"a": "${A}"})}
+    expand(files, unit("a"))
+    runs = []
+    monkeypatch.setattr(programs, "run", lambda *given, run=programs.run: runs.append(1) or run(*given))
+    tree = FolderTree(repo.path)
+    first, second = (expand({}, unit(n, "a", postBuild={"substitute": {"A": "x"}}), tree=tree) for n in "ab")
+    assert (first.objects[0].body is second.objects[0].body, runs) == (True, [])
+    assert names(expand({"a/cm.yaml": thing("ConfigMap", "new")}, unit("a"))) == ["ConfigMap/apps/new"]
