@@ -1,0 +1,195 @@
+"""The kubectl calls of one script, with its variables, wrappers and pipelines followed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from bot.scripts import kubectl, shell
+from bot.scripts.embedded import MENTION, Script
+from bot.scripts.passages import TEMPLATE, Passage
+from bot.scripts.shell import Command, text_of
+from bot.scripts.words import OUTPUT, SPLIT, Expander, side_by_side
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+STDIN = "${standard input}"
+
+# Follows a type that `kubectl get -o name` printed, which it does without a version.
+_LISTED = "/__listed__"
+_KUBECTL = re.compile(r"(?i)(.*[/_]|\$\{)?kubectl(_\w+|\.exe)?\}?")
+_RUNNER = re.compile(
+    r"(?i)(.*/)?(xargs|parallel|timeout|time|sudo|env|exec|command|nice|nohup|watch|stdbuf|eval"
+    r"|k3s|k0s|microk8s|\w*retry\w*)"
+)
+_SHELL = re.compile(r"(.*/)?(ba|da|a|k|z)?sh|eval|trap|watch")
+_ALL_ARGUMENTS = re.compile(r'"?\$\{?[@*]\}?"?')
+_MOST_LAYERS = 4
+
+
+class Target(NamedTuple):
+    """A type of resource that a call may be given."""
+
+    name: str
+    reads: tuple[str, ...] = ()
+    place: int | None = None  # where the call itself spells that name, as an offset in the file
+    listed: bool = False
+
+
+class Call(NamedTuple):
+    verb: str
+    shape: str  # its words, unexpanded; may hold a password
+    start: int  # offsets in the file
+    end: int
+    pipeline: int  # where the pipeline starts that it is part of
+    targets: tuple[Target, ...]
+
+
+def calls_of(script: Script, source: str, layer: int = 0) -> list[Call]:
+    """`source` is the whole file, where a Go template that kubectl is given can still be read."""
+    return sorted(_Reader(script, source, layer).calls(), key=lambda call: call.start)
+
+
+class _Reader:
+    def __init__(self, script: Script, source: str, layer: int) -> None:
+        self._script = script
+        self._source = source
+        self._layer = layer
+        self._program = shell.parse(script.passage.text)
+        self._expander = Expander(self._program, script.environment, self._printed)
+        # The words that an alias or a function puts before and after those that it is given.
+        self._wrappers: dict[str, tuple[list[str], list[str]]] = {}
+        self._wrapping: set[Command] = set()
+        self._runners: set[str] = set()
+
+    def calls(self) -> Iterator[Call]:
+        for command in self._program.commands.values():
+            self._note_wrapper(command)
+        for command in self._program.commands.values():
+            if command not in self._wrapping:
+                yield from self._call(command)
+            yield from self._handed_to_shell(command)
+        for document in self._program.documents:
+            yield from self._nested(document, text_of(document))
+
+    def _note_wrapper(self, command: Command) -> None:
+        passed = next((word for word in command.words if _ALL_ARGUMENTS.fullmatch(text_of(word))), None)
+        if command.name == "alias" and len(command.words) == 2:
+            name, _, meaning = self._expander.values(command.words[1], "")[0].partition("=")
+            if meaning.split() and _KUBECTL.fullmatch(meaning.split()[0]):
+                self._wrappers[name] = meaning.split()[1:], []
+        elif passed and command.function and self._expander.callers[command.function]:
+            lines = self._command_lines(command)
+            if lines and "${@}" in (words := [word.replace("${*}", "${@}") for word in lines[0]]):
+                at = words.index("${@}")
+                if not kubectl.types(kubectl.parse(words[:at])):
+                    self._wrappers.setdefault(command.function, (words[:at], words[at + 1 :]))
+                    self._wrapping.add(command)
+            elif passed == command.words[0] or _RUNNER.fullmatch(command.name):
+                self._runners.add(command.function)
+
+    def _command_lines(self, command: Command) -> list[list[str]]:
+        """Each list of arguments that the command may give kubectl."""
+        name = command.name
+        runs = name in self._runners or _RUNNER.fullmatch(name)
+        if not (runs or name in self._wrappers or "$" in name or _KUBECTL.fullmatch(name)):
+            return []
+        lines = []
+        for row in side_by_side([self._expander.values(word, command.function) for word in command.words]):
+            words = [word for value in row for word in value.split(SPLIT) if word]
+            may_run = runs or (words and _RUNNER.fullmatch(words[0]))
+            for index, word in enumerate(words if may_run else words[:1]):
+                if word in self._wrappers or _KUBECTL.fullmatch(word):
+                    before, after = self._wrappers.get(word, ([], []))
+                    lines += self._fed(command, words[:index], [*before, *words[index + 1 :], *after])
+                    break
+        return lines
+
+    def _fed(self, command: Command, runner: Sequence[str], words: list[str]) -> list[list[str]]:
+        """The arguments once xargs has added what it reads."""
+        if not any(word.endswith(("xargs", "parallel")) for word in runner):
+            return [words]
+        option = re.search(r" (?:-\w*I ?|--replace=)(\S+)| -i\b", " ".join(runner))
+        mark = (option[1] or "{}") if option else "{}"
+        fed = self._printed(command.input) if command.input else [OUTPUT]
+        marked = words if any(mark in word for word in words) else [*words, mark]
+        return [[word.replace(mark, value.replace(OUTPUT, STDIN)) for word in marked] for value in fed]
+
+    def _printed(self, command: Command) -> list[str]:
+        """What a command writes, if that is a list of `type/name`."""
+        for _ in range(_MOST_LAYERS):
+            if command.input and command.name in ("grep", "head", "tail", "sort", "uniq"):
+                command = command.input
+        if command.name == "xargs":
+            return [OUTPUT]
+        found = []
+        for call in map(kubectl.parse, self._command_lines(command)):
+            names = kubectl.types(call) if call.output == "name" else []
+            found += [re.sub(r"\.v\d\w*(?=\.)", "", name, count=1) + _LISTED for name in names] or [OUTPUT]
+        return found or [OUTPUT]
+
+    def _call(self, command: Command) -> Iterator[Call]:
+        invocations = [kubectl.parse(words) for words in self._command_lines(command)]
+        if not invocations:
+            return
+        words = command.words
+        words = words[next((at for at, word in enumerate(words) if _KUBECTL.fullmatch(text_of(word))), 0) :]
+        start, end = _span(self._part(words[0].start_byte, command.end))
+        targets: dict[Target, None] = {}
+        for call in filter(kubectl.takes_type, invocations):
+            reads = [*kubectl.reads(call)]
+            if call.output.startswith(("go-template", "template")) or call.flag("template"):
+                reads += kubectl.status_in(self._source[start : end + 1])
+            elif (
+                call.output in ("json", "yaml")
+                and command.output
+                and command.output.name.endswith(("jq", "yq"))
+            ):
+                reads += kubectl.status_in(" ".join(map(text_of, command.output.words)))
+            for name in kubectl.types(call):
+                listed = name + _LISTED in call.arguments
+                targets[Target(name, tuple(dict.fromkeys(reads)), self._place(command, name), listed)] = None
+        shape = " ".join(" ".join(map(text_of, words)).split())
+        pipeline = self._script.passage.origin(command.pipeline)
+        yield Call(invocations[0].verb, shape, start, end, pipeline, tuple(targets))
+
+    def _place(self, command: Command, name: str) -> int | None:
+        pattern = re.compile(rf"""(?:^["']*|,)({re.escape(name)})(?=[,/]|["']*$)""")
+        places = [
+            (word.start_byte + found.start(1), previous)
+            for previous, word in zip(command.words, command.words[1:], strict=False)
+            if not text_of(word).startswith("-")
+            for found in pattern.finditer(text_of(word))
+        ]
+        # In `-n cluster get cluster cluster` it is the first that is no flag's value.
+        for offset, previous in places:
+            flags = kubectl.parse([text_of(previous).strip("'\""), TEMPLATE]).flags
+            if not any(value == TEMPLATE for _, value in flags):
+                place = self._script.passage.origin(offset)
+                return place if self._source.startswith(name, place) else None
+        return None
+
+    def _handed_to_shell(self, command: Command) -> Iterator[Call]:
+        if command.name in ("echo", "printf"):
+            return
+        given = False
+        for word in command.words:
+            text = text_of(word)
+            if given and word.type in ("string", "raw_string") and MENTION.search(text):
+                yield from self._nested(word, self._expander.values(word, command.function)[0])
+            given = given or bool(_SHELL.fullmatch(text))
+
+    def _nested(self, node: "Node", text: str) -> list[Call]:
+        if self._layer >= _MOST_LAYERS:
+            return []
+        passage = self._part(node.start_byte, node.end_byte).decoded(text.replace(SPLIT, " "))
+        return calls_of(self._script._replace(passage=passage), self._source, self._layer + 1)
+
+    def _part(self, start: int, end: int) -> Passage:
+        return self._script.passage.part(start, end)
+
+
+def _span(passage: Passage) -> tuple[int, int]:
+    """From its first word to its last, since only words keep their places exactly."""
+    words = list(re.finditer(r"\w+", passage.text, re.ASCII))
+    return (passage.origin(words[0].start()), passage.origin(words[-1].end())) if words else (0, 0)
