@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from bot.changes.model import Change
 from bot.findings import Finding, Report
 from bot.kube.objects import Ref
 
@@ -15,6 +16,7 @@ def render(report: Report) -> str:
         "head": report.head,
         "base": report.base,
         "findings": [_finding(finding) for finding in report.findings],
+        "changes": [_change(change) for change in report.changes],
         "stats": {"renders": report.stats.renders, "cache_hits": report.stats.cache_hits},
     }
     return json.dumps(document, indent=2) + "\n"
@@ -36,6 +38,30 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "field": finding.field,
         "location": finding.location and finding.location._asdict(),
         "waiver": finding.waiver and finding.waiver._asdict(),
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "chart": change.chart,
+        "scenarios": change.scenarios,
+        "objects": [
+            {
+                "change": part.verb,
+                **_object(ref),
+                "steps": part.steps,
+                "fields": [{"field": field, "diff": "\n".join(lines)} for field, lines in part.fields],
+            }
+            for part in change.objects
+            for ref in part.objects
+        ],
+        "edges": [
+            {"change": verb, "from": _object(unit), "to": _object(target), "steps": part.steps}
+            for part in change.edges
+            for verb, edges in (("added", part.added), ("removed", part.removed))
+            for unit, target in edges
+        ],
+        "notes": change.notes,
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.findings import SEVERITIES, STATES, Finding, Report
-from bot.report import wording
+from bot.report import changes, wording
 from bot.report.escaping import code, fenced, lines_of
 
 # GitLab refuses a note of over a million bytes, and nobody reads one long before that.
@@ -29,6 +29,9 @@ def render(report: Report) -> str:
         elif findings:
             title = f"{state.title()}: {wording.by_severity(findings)}"
             blocks += _folded(title, _listed(findings, report, _FOLDED))
+    if report.changes:
+        shown = changes.markdown(report.changes, _command(report, "diff"))
+        blocks += _folded(f"What changed: {changes.summary(report.changes)}", shown)
     if report.if_merged:
         blocks += _if_merged(report, report.if_merged)
     if report.verdict == "fail" and not report.advisory:
@@ -89,9 +92,9 @@ def _listed(findings: Sequence[Finding], report: Report, room: tuple[int, int]) 
     return blocks
 
 
-def _command(report: Report) -> str:
+def _command(report: Report, name: str = "check") -> str:
     sides = (("--base", report.base), ("--head", report.head))
-    return code("daytwo check" + "".join(f" {flag} {commit[:12]}" for flag, commit in sides if commit))
+    return code(f"daytwo {name}" + "".join(f" {flag} {commit[:12]}" for flag, commit in sides if commit))
 
 
 def _folded(title: str, blocks: Sequence[str]) -> list[str]:

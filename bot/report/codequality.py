@@ -1,0 +1,46 @@
+"""The report as a GitLab Code Quality artifact."""
+
+import json
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from bot.findings import Finding, Report
+from bot.report import wording
+from bot.report.escaping import printable
+
+_SEVERITIES = {"error": "critical", "warning": "minor", "info": "info"}
+# GitLab wants a file and a line for everything, even for what concerns no file.
+_CONFIG = ".daytwo.yaml"
+
+
+def render(report: Report) -> str:
+    """GitLab works out what is new or fixed itself, from the target branch's artifact and the fingerprints."""
+    entries = [_entry(finding) for finding in report.findings if finding.state in ("new", "existing")]
+    if report.error is not None:
+        # An empty list would read as "everything is fixed".
+        failure = f"daytwo could not check: {' '.join(report.error.split())}"
+        entries.append(_issue(failure, "daytwo", "could-not-check", "blocker", _CONFIG, 1))
+    return json.dumps(entries, indent=2) + "\n"
+
+
+def _entry(finding: Finding) -> dict[str, Any]:
+    lines = [finding.message.partition("\n")[0], *wording.body(replace(finding, location=None, remedy=""))]
+    lines += [f"remedy: {finding.remedy}"] if finding.remedy else []
+    told = printable("; ".join(" ".join(line.split()) for line in lines))
+    chart_file = str(PurePosixPath(finding.chart, "Chart.yaml")) if finding.chart else _CONFIG
+    path, line = finding.location or (chart_file, None)
+    severity = _SEVERITIES[finding.severity]
+    return _issue(told, finding.policy, finding.fingerprint, severity, path, line or 1)
+
+
+def _issue(
+    description: str, name: str, fingerprint: str, severity: str, path: str, line: int
+) -> dict[str, Any]:
+    return {
+        "description": description,
+        "check_name": name,
+        "fingerprint": fingerprint,
+        "severity": severity,
+        "location": {"path": path, "lines": {"begin": line}},
+    }
