@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 import tempfile
+import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,8 @@ from typing import Any, Protocol, TypeVar
 from bot import limits
 
 T = TypeVar("T")
+
+_MOST_VARIANTS = 16
 
 
 def key(*parts: Any) -> str:
@@ -66,6 +69,19 @@ class Cache:
                     self.save(key, value)
         return value
 
+    def recall(self, stem: str, holds: Callable[[Any], bool]) -> Any:
+        """A value whose maker asked questions as it went: one for which the same answers still hold."""
+        for answers, value_key in self.load(stem) or ():
+            if holds(answers) and (value := self.load(value_key)) is not None:
+                return value
+        return None
+
+    def record(self, stem: str, answers: Any, value: Any) -> None:
+        value_key = key(stem, answers)
+        self.save(value_key, value)
+        others = [variant for variant in self.load(stem) or () if variant[1] != value_key]
+        self.save(stem, [[answers, value_key], *others][:_MOST_VARIANTS])
+
 
 class FolderStore:
     """A file per entry, for its owner's eyes only: renders hold Secrets."""
@@ -110,3 +126,19 @@ class FolderStore:
             used += size
             if used > self._size:
                 Path(path).unlink(missing_ok=True)
+
+
+class Memo:
+    """Values made once in this process, even when threads ask at the same moment."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._values:
+            with self._locks.setdefault(key, threading.Lock()):
+                if key not in self._values:
+                    self._values[key] = make()
+        value: T = self._values[key]
+        return value

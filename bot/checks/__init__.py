@@ -18,8 +18,8 @@ and those of these functions that it needs:
     note(rehearsal, policy) -> JSON, and
     across(notes: Mapping[Scenario, JSON], policy) -> Iterator[tuple[Scenario, Occurrence]]
         To compare scenarios, which may be rehearsed on different workers.
-    sources(tree, policy, cache) -> Iterator[Occurrence]
-        The repository's files on one side, whatever the scenario.
+    sources(tree, policy, cache, notes, peers) -> Iterator[Occurrence | tuple[Scenario, Occurrence]]
+        The repository's files on one side. `peers` are the active policies of the same check.
     mistakes(params) -> Iterator[tuple[FieldPath, str]]
         What is wrong with a `with` that fits the schema, and where.
 """

@@ -25,6 +25,7 @@ class Lookup(NamedTuple):
 class Failure(NamedTuple):
     message: str  # Helm's own words, less its warnings
     location: Location | None = None
+    excerpt: str = ""  # the template's line
 
 
 class Unseen(NamedTuple):
@@ -66,6 +67,7 @@ class Render:
     failure: Failure | None = None
     time: float = 0  # when Helm ran, which for a cached render is long ago
     expand: Callable[["Render"], Expansion] = lambda _: Expansion()
+    again: Callable[[], "Render | None"] = lambda: None  # another sample of it, rendered when asked for
 
     @property
     def manifest(self) -> tuple[Resource, ...]:
@@ -94,6 +96,7 @@ class Rehearsal:
     renders: Mapping[str, Render]  # by step name: failed ones, probes and `upgrade from REF` too
     names: Names = field(default_factory=Names)
     gaps: tuple[tuple[str, str], ...] = ()  # steps that could not be rehearsed as asked, and why
+    helm: str = ""  # the version that rendered
 
     def get(self, step: str) -> Render | None:
         """The step's render, if it was made and succeeded."""

@@ -51,21 +51,33 @@ class Names:
         return ref._replace(name=self.stable(ref.name)) if self.patterns else ref
 
 
-def by_revision(old: Iterable[Resource], new: Iterable[Resource], step: int) -> Names:
-    """Names that left while the same name arrived with a number `step` higher."""
+def learn(
+    releases: Sequence[tuple[int, Sequence[Resource]]],
+    samples: Iterable[tuple[Sequence[Resource], Sequence[Resource]]],
+) -> Names:
+    """From renders with their revisions, and from pairs of renders of the same input."""
+    found = [_by_chance(one, other) for one, other in samples]
+    # One render of each revision is enough to compare the others with.
+    first = dict(reversed(releases))
+    found += [_by_revision(first[number - 1], objects) for number, objects in releases if number - 1 in first]
+    return Names(frozenset(pattern for names in found for pattern in names.patterns))
+
+
+def _by_revision(old: Iterable[Resource], new: Iterable[Resource]) -> Names:
+    """Names that left while the same name arrived with the next number."""
     before, after = {resource.ref for resource in old}, {resource.ref for resource in new}
     return Names(
         frozenset(
             (ref.name[: number.start()] + REVISION + ref.name[number.end() :], 0)
             for ref in before - after
             for number in _NUMBER.finditer(ref.name)
-            for name in [f"{ref.name[: number.start()]}{int(number[0]) + step}{ref.name[number.end() :]}"]
+            for name in [f"{ref.name[: number.start()]}{int(number[0]) + 1}{ref.name[number.end() :]}"]
             if ref._replace(name=name) in after and ref._replace(name=name) not in before
         )
     )
 
 
-def by_chance(one: Sequence[Resource], other: Sequence[Resource]) -> Names:
+def _by_chance(one: Sequence[Resource], other: Sequence[Resource]) -> Names:
     """Names that differ between two renders of the same input."""
     patterns = set()
     for first, second in zip(_unmatched(one, other), _unmatched(other, one), strict=False):

@@ -15,5 +15,6 @@ class Request:
     rules_from: str | None = None  # the revision whose policies, waivers and mode judge; None: the head
     scenarios: tuple[str, ...] = ()  # globs
     charts: tuple[str, ...] = ()  # globs
+    only: tuple[str, ...] = ()  # globs of the policies to run
     store: Store | None = None  # None: a cache that ends with the run
     dependency_hosts: tuple[str, ...] | None = None  # where charts may be fetched from; None: anywhere

@@ -1,0 +1,84 @@
+"""Every scenario renders at every step, and one that must fail does fail.
+
+A chart that installs can still fail on its second release: a `lookup` now finds an object, or
+`.Release.IsUpgrade` is true. The finding shows Helm's own error, at its template line.
+
+A scenario must fail when its `test-spec.yaml` says `require-failure: true`; it is rendered once.
+A scenario that cannot render cannot be checked either, so `severity` does not lower this error.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bot.findings import Location, Occurrence
+from bot.policy.model import Policy
+from bot.project.model import Scenario
+from bot.project.tree import join
+from bot.rehearsal.model import Failure, Rehearsal
+from bot.rehearsal.steps import LIFE
+
+PARAMETERS: dict[str, Any] = {"type": "object", "additionalProperties": False, "properties": {}}
+STEPS = LIFE
+REMEDY = "Mend the template or the values that Helm's error names."
+
+_MOST_LINES = 20
+_WIDEST = 600
+_ASKS_FOR_VALUES = re.compile(
+    r"execution error at|meet the specifications of the schema|nil pointer evaluating"
+)
+_VALUE = re.compile(r"\.Values\.(\w+(?:\.\w+)*)")
+_PREAMBLE = re.compile(
+    r"^(?:.*(?:error calling \w+|execution error at \([^)]*\)|parse error at \([^)]*\)|at <.*?>): *)?",
+    re.DOTALL,
+)
+
+
+def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+    scenario = rehearsal.scenario
+    if scenario.must_fail:
+        if rehearsal.get("install"):
+            remedy = (
+                "Restore the guard that refused these values, or drop `require-failure` from test-spec.yaml."
+            )
+            yield Occurrence(
+                "error", "a scenario that must fail renders", "install", key="must fail", remedy=remedy
+            )
+        return
+    # A step that was rendered only on the way to another stops that one too.
+    for name, render in rehearsal.renders.items():
+        if render.failure and not render.step.probes and (not render.step.twin or name in policy.steps):
+            yield failed(scenario, name, render.failure)
+    for step, why in rehearsal.gaps:
+        yield Occurrence(
+            "info", why, step, gap=True, remedy="Nothing to mend; but this part was not checked."
+        )
+
+
+def failed(scenario: Scenario, step: str, failure: Failure, what: str = "the chart") -> Occurrence:
+    lines = [line[:_WIDEST] for line in failure.message.splitlines() if line.strip()]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["…"]
+    cause = " ".join(_PREAMBLE.sub("", failure.message, count=1).split()) or lines[0]
+    cause = cause if len(cause) < 200 else cause[:200].rpartition(" ")[0] + " …"
+    when = "" if step == "install" else " once it is installed"
+    return Occurrence(
+        "error",
+        f"{what} does not render{when}: {cause}",
+        step,
+        details=tuple(lines) if " ".join(lines) != cause else (),
+        location=failure.location or Location(join(scenario.chart, "Chart.yaml")),
+        remedy=_needed_values(scenario, failure) if step == "install" else None,
+        gap=True,
+    )
+
+
+def _needed_values(scenario: Scenario, failure: Failure) -> str | None:
+    if scenario.values or scenario.set or not _ASKS_FOR_VALUES.search(failure.message):
+        return None
+    names = dict.fromkeys(_VALUE.findall(failure.excerpt or failure.message))
+    which = f"a value for {', '.join(names)}" if names else "the values that this error names"
+    return (
+        f"If the chart is not meant to install with its defaults, it needs {which}: put example values in "
+        f"{join(scenario.chart, 'ci/default-values.yaml')}, or under `scenarios` in .daytwo.yaml."
+    )

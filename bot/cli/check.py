@@ -1,0 +1,96 @@
+"""`daytwo check`."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli import options
+from bot.errors import CannotCheck
+from bot.findings import Report
+from bot.report import text
+from bot.report.escaping import printable
+from bot.review.engine import Progress, review
+
+app = typer.Typer()
+
+Format = StrEnum("Format", ["text", "markdown", "json", "codequality", "junit"])
+
+
+@app.command("check")
+def check(
+    repo: options.Repo = Path(),
+    base: options.Base = None,
+    head: options.Head = None,
+    config: options.Config = None,
+    scenario: options.Scenarios = None,
+    chart: options.Charts = None,
+    format: Annotated[Format, typer.Option(help="What to print.")] = Format.text,
+    output: Annotated[
+        list[str] | None, typer.Option(metavar="FORMAT=FILE", help="Also write this report; repeatable.")
+    ] = None,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Rehearse the charts and check the policies. Exit 0: no new error; 1: new errors; 2: could not check."""
+    files = [_destination(entry) for entry in output or ()]
+    with _progress() as progress:
+        report = review(options.request(repo, base, head, config, scenario, chart, no_cache), progress)
+    if not (report.error or report.stats.scenarios or report.findings or base):
+        report = replace(report, error=f"no chart in {repo}: there is no Chart.yaml, or only library charts")
+    if format == Format.text:
+        stream = sys.stderr if report.error else sys.stdout
+        stream.write(text.render(report, color=stream.isatty() and not os.environ.get("NO_COLOR")))
+    else:
+        sys.stdout.write(_render(format, report))
+        if report.error:
+            sys.stderr.write(text.render(report))
+    for name, path in files:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(_render(name, report), encoding="utf-8")
+        except OSError as error:
+            raise CannotCheck(f"{path} cannot be written: {error.strerror}") from None
+    raise typer.Exit({"pass": 0, "fail": 1, "error": 2}[report.verdict])
+
+
+def _destination(entry: str) -> tuple[str, Path]:
+    name, _, path = entry.partition("=")
+    if name not in list(Format) or not path:
+        raise typer.BadParameter(f"write FORMAT=FILE, with one of {', '.join(Format)}", param_hint="--output")
+    return name, Path(path)
+
+
+def _render(name: str, report: Report) -> str:
+    return str(importlib.import_module(f"bot.report.{name}").render(report))
+
+
+@contextmanager
+def _progress() -> Iterator[Progress | None]:
+    """A bar on a terminal, once there is something to wait for."""
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def show(done: int, total: int, title: str) -> None:
+            from rich import console, progress
+
+            if not bars:
+                bar = progress.Progress(
+                    progress.SpinnerColumn(),
+                    progress.BarColumn(20),
+                    progress.MofNCompleteColumn(),
+                    progress.TimeElapsedColumn(),
+                    progress.TextColumn("{task.description}", markup=False),
+                    console=console.Console(stderr=True),
+                    transient=True,
+                )
+                bars.extend((stack.enter_context(bar), bar.add_task("")))
+            bars[0].update(bars[1], completed=done, total=total, description=printable(title))
+
+        yield show if sys.stderr.isatty() else None

@@ -1,0 +1,45 @@
+"""A scenario's values, merged as Helm merges them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from bot.errors import BadInput
+from bot.kube import documents
+from bot.kube.objects import Body
+
+_ASSIGNMENT = re.compile(r"((?:[^=,\\]|\\.)+)=((?:\{[^}]*\}|[^,\\]|\\.)*)")
+
+
+def merged(layers: Iterable[Any]) -> Body:
+    """Later layers win, mapping by mapping."""
+    result: Body = {}
+    for layer in layers:
+        for key, value in layer.items() if isinstance(layer, dict) else ():
+            both = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged([result[key], value]) if both else value
+    return result
+
+
+def of_file(content: bytes) -> Body:
+    """Nothing if the file is broken: Helm will say so."""
+    try:
+        return merged(documents.load_all(content))
+    except BadInput:
+        return {}
+
+
+def of_set(assignments: Iterable[str]) -> Body:
+    """What `--set` gives, as far as mappings, booleans and text go."""
+    layers = []
+    for path, text in (pair for assignment in assignments for pair in _ASSIGNMENT.findall(assignment)):
+        value: Any = {"true": True, "false": False, "null": None}.get(text.lower(), text)
+        for key in reversed(re.split(r"(?<!\\)\.", path)):
+            value = {key.replace("\\", ""): value}
+        layers.append(value)
+    return merged(layers)
+
+
+def assignment(path: Iterable[str], value: bool) -> str:
+    keys = (re.sub(r"([.,=\[\\])", r"\\\1", key) for key in path)
+    return f"{'.'.join(keys)}={str(value).lower()}"

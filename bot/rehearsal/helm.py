@@ -1,0 +1,134 @@
+"""Running the real Helm for one release, against the simulated API server."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bot import programs
+from bot.cache import Cache, key
+from bot.errors import CannotCheck
+
+_OLDEST = (3, 13)  # the first with --dry-run=server
+_DOCUMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+
+
+class Helm(NamedTuple):
+    path: Path
+    version: str
+
+
+class Release(NamedTuple):
+    name: str
+    namespace: str
+    revision: int
+
+
+class Document(NamedTuple):
+    template: str  # as Helm names it, from the chart's name on
+    text: str
+    is_hook: bool
+
+
+def find(pinned: str | None, cache: Cache) -> Helm:
+    """The Helm on PATH if it will do, else conda-forge's."""
+    if pinned and not _recent(f"{pinned}.99"):
+        raise CannotCheck(f"Helm {pinned} cannot answer `lookup` in a dry run; pin 3.13 or later")
+    if found := shutil.which("helm"):
+        helm = _identify(Path(found).absolute(), cache)
+        if _recent(helm.version) and (not pinned or f"{helm.version}.".startswith(f"{pinned}.")):
+            return helm
+    helm = _identify(programs.provide("helm", pinned), cache)
+    if not helm.version:
+        raise CannotCheck(f"{helm.path} does not run")
+    return helm
+
+
+def _recent(version: str) -> bool:
+    return tuple(map(int, re.findall(r"\d+", version))) >= _OLDEST
+
+
+def _identify(path: Path, cache: Cache) -> Helm:
+    """No version if it does not run in a clean environment, as a version manager's shim may not."""
+
+    def ask() -> str:
+        with tempfile.TemporaryDirectory(prefix="daytwo-") as home:
+            output = programs.run([path, "version", "--short"], Path(home), _search_path()).output
+        found = re.search(rb"v(\d+\.\d+(\.\d+)?)", output)
+        return found[1].decode() if found else ""
+
+    status = path.stat()
+    return Helm(path, cache.remember(key("helm", str(path), status.st_mtime_ns, status.st_size), ask))
+
+
+def _search_path() -> dict[str, str]:
+    return {"PATH": os.environ.get("PATH", "")}
+
+
+def release(
+    helm: Helm, chart: Path, wanted: Release, values: Sequence[bytes], assignments: Sequence[str], server: str
+) -> list[Document] | str:
+    """The documents of a dry run, or Helm's error. The values files are named `values-0.yaml` and on."""
+    with tempfile.TemporaryDirectory(prefix="daytwo-") as temporary:
+        home = Path(temporary)
+        (home / "kubeconfig").write_text(json.dumps(_kubeconfig(server, wanted.namespace)))
+        (home / "history").write_text(json.dumps(_history(wanted)))
+        command: list[str | Path] = [helm.path, "upgrade" if wanted.revision > 1 else "install"]
+        command += ["--dry-run=server", "--output=json", f"--namespace={wanted.namespace}"]
+        for index, content in enumerate(values):
+            (home / f"values-{index}.yaml").write_bytes(content)
+            command.append(f"--values=values-{index}.yaml")
+        command += [f"--set={assignment}" for assignment in assignments]
+        environment = _search_path() | {
+            "KUBECONFIG": str(home / "kubeconfig"),
+            "KUBECACHEDIR": os.devnull,  # else every discovery answer is written and synced to disk
+            "HELM_DRIVER": "memory",
+            "HELM_MEMORY_DRIVER_DATA": str(home / "history"),
+            "HELM_BURST_LIMIT": "100000",
+        }
+        finished = programs.run([*command, "--", wanted.name, chart], home, environment)
+    if finished.status:
+        if re.search(rf'"{re.escape(server)}[^"]*": (dial|net/http|read|context|EOF)', finished.complaint):
+            raise CannotCheck("Helm could not reach the simulated API server")
+        return (
+            _error(finished.complaint).replace(f"{chart}/", "").replace(str(chart), ".").replace(server, "")
+        )
+    return _documents(json.loads(finished.output))
+
+
+def _kubeconfig(server: str, namespace: str) -> dict[str, Any]:
+    return {
+        "clusters": [{"name": "simulated", "cluster": {"server": server}}],
+        "contexts": [{"name": "simulated", "context": {"cluster": "simulated", "namespace": namespace}}],
+        "current-context": "simulated",
+    }
+
+
+def _history(wanted: Release) -> list[dict[str, Any]]:
+    earlier = {
+        "name": wanted.name,
+        "namespace": wanted.namespace,
+        "version": wanted.revision - 1,
+        "info": {"status": "deployed"},
+        "manifest": "",
+        "chart": {"metadata": {"name": "earlier", "version": "0.0.0", "apiVersion": "v2"}},
+    }
+    return [earlier] if wanted.revision > 1 else []
+
+
+def _error(complaint: str) -> str:
+    """Warnings come ahead of the real error."""
+    start = re.search(r"^Error: ((INSTALLATION|UPGRADE) FAILED: )?", complaint, re.MULTILINE)
+    return complaint[start.end() if start else 0 :].strip() or "Helm failed and gave no reason"
+
+
+def _documents(output: Mapping[str, Any]) -> list[Document]:
+    _, *parts = _DOCUMENT.split(output.get("manifest") or "")
+    regular = [Document(name, text, False) for name, text in zip(parts[::2], parts[1::2], strict=True)]
+    return regular + [
+        Document(hook["path"], hook["manifest"] + "\n", True) for hook in output.get("hooks") or ()
+    ]

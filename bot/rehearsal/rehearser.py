@@ -1,0 +1,233 @@
+"""One scenario on one side, taken through the steps that are asked for."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+from bot.cache import Memo
+from bot.errors import BadInput
+from bot.kube import kinds
+from bot.kube.objects import Body, Origin, Resource
+from bot.programs import OverLimit
+from bot.project import chart, values
+from bot.project.model import Scenario
+from bot.rehearsal import cluster, manifests, names, staging
+from bot.rehearsal.api import Api, custom_kinds, guessed_kind
+from bot.rehearsal.helm import Release
+from bot.rehearsal.inputs import Inputs, template_text
+from bot.rehearsal.model import Cluster, Expansion, Failure, Rehearsal, Render
+from bot.rehearsal.renderer import Renderer
+from bot.rehearsal.steps import STEPS, Step, repeat
+
+TWIN_NAMESPACE = "second-namespace"
+
+
+class Rehearser:
+    """`earlier` gives the rehearser of an `upgrade_from` ref, or of the base for None."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        inputs: Callable[[], Inputs],
+        renderer: Renderer,
+        expand: Callable[[Render], Expansion],
+        earlier: Callable[[str | None], "Rehearser | None"] = lambda _: None,
+    ) -> None:
+        self.scenario = scenario
+        self.repeatable = True  # false once a limit stopped a program
+        self.inputs = inputs
+        self._renderer = renderer
+        self._expand = expand
+        self._earlier = earlier
+        self._memo = Memo()
+        self._renders: dict[str, Render] = {}
+        self._gaps: dict[str, str] = {}
+
+    def rehearse(self, steps: Iterable[Step]) -> Rehearsal:
+        """Those steps, side by side, and the steps that lead to them."""
+        wanted = list(steps)
+        with ThreadPoolExecutor(max(len(wanted), 1)) as pool:
+            list(pool.map(self.render, wanted))
+        order = list(STEPS)
+        renders = sorted(
+            self._renders.values(),
+            key=lambda render: (order.index(re.split("[ #]", render.step.name)[0]), render.step.name),
+        )
+        return Rehearsal(
+            self.scenario,
+            self.scenario.kube or kinds.NEWEST,
+            {render.step.name: render for render in renders},
+            names.learn(
+                [(render.revision, render.rendered) for render in renders if not render.failure],
+                [
+                    (one.rendered, other.rendered)
+                    for one, other in combinations(renders, 2)
+                    if other.step.sample and other.step.probes == one.step.name
+                ],
+            ),
+            tuple(sorted(self._gaps.items())),
+            self.inputs().helm.version if any(not render.failure for render in renders) else "",
+        )
+
+    def mentions(self, pattern: str) -> bool:
+        """Whether any text that may run as a template matches."""
+        try:
+            text = self._memo("text", lambda: template_text(self.inputs(), self._contents()))
+        except BadInput:
+            return False
+        return self._memo(("mentions", pattern), lambda: bool(re.search(pattern, text)))
+
+    def given_values(self) -> Body:
+        """What the scenario lays over the chart's defaults."""
+        files = [values.of_file(file.read()) for file in self.inputs().values]
+        return values.merged([*files, values.of_set(self.scenario.set)])
+
+    def fixtures(self) -> tuple[Resource, ...]:
+        return self._memo("fixtures", self._fixtures)
+
+    def render(self, step: Step) -> Render | None:
+        """None if a step before it failed."""
+        return self._memo(("render", step.name), partial(self._render, step))
+
+    def _render(self, step: Step) -> Render | None:
+        previous, before = None, Cluster()
+        if step.after:
+            side = self._predecessor(step)
+            previous = side.render(STEPS[step.after]) if side else None
+            if not side or not previous or previous.failure:
+                return None
+            before = side._after(previous, step.completed)
+        if step.twin:
+            previous = None
+        namespace = TWIN_NAMESPACE if step.twin else self.scenario.namespace
+        # Argo CD runs `helm template`, which knows of no earlier release.
+        revision = previous.revision + 1 if previous and self.scenario.deployer != "argocd" else 1
+        render = Render(step, namespace, revision, "", before, previous, expand=self._expansion)
+        if step.name in STEPS:
+            render = replace(render, again=partial(self.render, repeat(step.name)))
+        try:
+            render = self._release(render)
+        except BadInput as error:
+            self.repeatable &= not isinstance(error, OverLimit)
+            render = replace(render, failure=Failure(str(error)))
+        self._renders[step.name] = render
+        return render
+
+    def _predecessor(self, step: Step) -> "Rehearser | None":
+        if not step.from_base and not step.from_ref:
+            return self
+        side = self._earlier(step.from_ref)
+        start = side.render(STEPS["install"]) if side else None
+        if start and not start.failure:
+            return side
+        if step.from_ref:
+            why = "does not render" if side else "does not have this chart"
+            self._gaps[step.name] = f"the upgrade from {step.from_ref} was not rehearsed: that ref {why}"
+            return None
+        own = self.render(STEPS["install"]) if side else None
+        if own and not own.failure:
+            self._gaps[step.name] = "the upgrade from the base was not rehearsed: the base does not render"
+        return self
+
+    def _after(self, render: Render, completed: bool) -> Cluster:
+        act = cluster.completed if completed else cluster.applied
+        return self._memo(("after", render.step.name, completed), partial(act, render, self.scenario.release))
+
+    def _expansion(self, render: Render) -> Expansion:
+        return self._memo(("expansion", render.step.name), partial(self._expand, render))
+
+    def _contents(self) -> Mapping[str, bytes]:
+        def read() -> Mapping[str, bytes]:
+            contents, dropped = staging.confined(chart.unpacked(self.inputs().files))
+            if dropped:
+                self._gaps["install"] = (
+                    f"values were not checked against {', '.join(dropped[:3])}: "
+                    "a schema's references to other files and hosts are not followed"
+                )
+            return contents
+
+        return self._memo("contents", read)
+
+    def _release(self, render: Render) -> Render:
+        inputs, step, deployer = self.inputs(), render.step, self.scenario.deployer
+        fixtures, crds = self.fixtures(), self._memo("crds", self._crds)
+        before = render.before if step.after else cluster.with_objects(Cluster(), fixtures)
+        before = cluster.with_namespaces(before, render.namespace)
+        if render.revision == 1:  # Helm creates crds/ before it renders an install, and never on an upgrade
+            before = cluster.with_objects(before, crds)
+
+        about = self._contents().get("Chart.yaml", b"")
+        how = step.version
+        unchanged = render.previous and render.previous.version == _version(about)
+        if how == "stamped" and not (deployer == "flux" and unchanged):
+            how = "same"
+        installed = [guessed_kind(fixture.api_version, fixture.ref.kind) for fixture in fixtures]
+        installed += [
+            kind for kind in kinds.known() if deployer == "flux" and kind.group.endswith(".fluxcd.io")
+        ]
+        api = Api(before, inputs.kube, installed, inputs.lookups, step.blind or deployer == "argocd")
+        probed = self.render(STEPS[step.probes]) if step.probes else None
+        not_before = probed.time + step.later if probed and step.later else 0
+        release = Release(self.scenario.release, render.namespace, render.revision)
+        result = self._renderer.render(inputs, self._contents, release, api, how, step.sample, not_before)
+
+        render = replace(
+            render,
+            version=_version(staging.versioned(about, how)),
+            before=before,
+            lookups=tuple(filter(None, map(api.lookup, result["asked"]))),
+            time=result["time"],
+        )
+        if "error" in result:
+            return replace(render, failure=manifests.failure(inputs, result["error"]))
+        documents = [
+            (
+                manifests.source(inputs, template.partition("/")[2]),
+                text,
+                "hook" if is_hook else "manifest",
+                bodies,
+            )
+            for template, text, is_hook, bodies in result["documents"]
+        ]
+        return replace(
+            render, rendered=_resources(documents, render.namespace, before.objects.values()) + crds
+        )
+
+    def _fixtures(self) -> tuple[Resource, ...]:
+        files = self.inputs().fixtures
+        documents = [(file.path, "", "manifest", _bodies(file.path, file.read())) for file in files]
+        return _resources(documents, self.scenario.namespace, ())
+
+    def _crds(self) -> tuple[Resource, ...]:
+        contents = self._contents()
+        documents = [
+            (manifests.source(self.inputs(), name), "", "crds", _bodies(name, contents[name]))
+            for name in manifests.crd_files(contents, self.given_values())
+        ]
+        return _resources(documents, self.scenario.namespace, ())
+
+
+def _version(about: bytes) -> str:
+    return str(chart.metadata(about).get("version", ""))
+
+
+def _bodies(name: str | None, content: bytes) -> list[Body]:
+    try:
+        return manifests.bodies(content)
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+def _resources(documents: list[Any], namespace: str, present: Iterable[Body]) -> tuple[Resource, ...]:
+    origin: Origin
+    crds = custom_kinds([*present, *(body for *_, bodies in documents for body in bodies)])
+    found = []
+    for source, text, origin, bodies in documents:
+        found += [
+            Resource(kinds.ref_of(body, namespace, crds), body, origin, source, text) for body in bodies
+        ]
+    return tuple(found)

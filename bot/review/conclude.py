@@ -1,0 +1,163 @@
+"""From the jobs' outcomes to the report."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from bot import checks
+from bot.errors import CannotCheck
+from bot.findings import Occurrence, Report, Stats
+from bot.policy.model import Policy
+from bot.project.model import Scenario
+from bot.rehearsal.names import Names
+from bot.review import dropped, waiving
+from bot.review.comparison import Seen, compare, grouped
+from bot.review.outcome import Judged, Outcome, pack, unpack
+from bot.review.plan import Job, Plan, Rules
+
+MATCHES_NOTHING = "the policy matches nothing"
+
+Which = Literal["base", "head"]
+Done = list[tuple[Job, Outcome]]
+
+
+def conclude(
+    plan: Plan, outcomes: Mapping[int, Outcome] | Iterable[Outcome | None], partial: bool = False
+) -> Report:
+    """`outcomes` go by position in `plan.jobs`. If `partial`, only what missing ones cannot change."""
+    numbered = outcomes if isinstance(outcomes, Mapping) else dict(enumerate(outcomes))
+    done = [(job, outcome) for index, job in enumerate(plan.jobs) if (outcome := numbered.get(index))]
+    if not partial and len(done) < len(plan.jobs):
+        raise CannotCheck("some scenarios were not rehearsed")
+    report = Report(
+        stats=Stats(
+            charts=len({job.head.chart for job, _ in done if job.head}),
+            scenarios=sum(job.head is not None for job, _ in done),
+            renders=sum(outcome["renders"] for _, outcome in done),
+            cache_hits=sum(outcome["hits"] for _, outcome in done),
+        ),
+        head=plan.head.tree.commit,
+        base=plan.base.tree.commit if plan.base else None,
+        advisory=plan.rules.advisory,
+    )
+    if_merged = None
+    if isinstance(plan.proposed, Rules) and not partial:
+        if_merged = replace(report, findings=grouped(_judged(plan, plan.proposed, done, partial)))
+    elif isinstance(plan.proposed, CannotCheck):
+        if_merged = Report(error=str(plan.proposed))
+    return replace(report, findings=grouped(_judged(plan, plan.rules, done, partial)), if_merged=if_merged)
+
+
+def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
+    today = datetime.now(UTC).date()
+    policies = {policy.id: policy for policy in rules.policies.values()}
+    whole = not (partial or plan.request.scenarios or plan.request.charts)
+    found: dict[Which, list[Seen]] = {"base": [], "head": []}
+    sides: tuple[Which, ...] = ("base", "head") if plan.base else ("head",)
+    for which in sides:
+        side = plan.base if which == "base" and plan.base else plan.head
+        judged = [(job, one) for job, outcome in done if (one := outcome[which])]
+        complete = whole and not any(one["failed"] and not job.scenario.must_fail for job, one in judged)
+        seen = found[which]
+        for digest, policy in rules.policies.items():
+            seen += _in_scenarios(digest, policy, judged)
+            if not partial:
+                seen += _beyond_scenarios(plan, which, digest, policy, rules, judged)
+            if complete and policy.own and policy.steps:
+                seen += _idle(digest, policy, judged)
+        if which == "head":
+            seen += dropped.coverage(plan, rules)
+        seen[:] = map(_graded, seen)
+        if not partial:
+            # A waiver that the change adds has no past in which to have been unused.
+            known = {(one.policy, one.object, one.chart, one.scenario) for one in side.project.waivers}
+            waivers = [
+                w
+                for w in rules.waivers
+                if which == "head" or (w.policy, w.object, w.chart, w.scenario) in known
+            ]
+            seen += list(
+                waiving.complaints(waivers, seen, policies, today, complete and not plan.request.only)
+            )
+
+    looked = {(job.scenario.chart, job.scenario.name): outcome["head"] for job, outcome in done}
+    return [
+        waiving.waived(seen, rules.waivers, today)
+        for seen in compare(found["base"], found["head"])
+        if seen.state != "fixed" or _looked_again(seen, looked, plan)
+    ]
+
+
+def _seen(policy: Policy, scenario: Scenario | None, packed: list[Any]) -> Seen:
+    return Seen(
+        policy, scenario.chart if scenario else None, scenario.name if scenario else None, *unpack(packed)
+    )
+
+
+def _in_scenarios(digest: str, policy: Policy, judged: list[tuple[Job, Judged]]) -> Iterator[Seen]:
+    for job, one in judged:
+        for packed in one["found"].get(digest, ()):
+            yield _seen(policy, job.scenario, packed)
+
+
+def _beyond_scenarios(
+    plan: Plan, which: Which, digest: str, policy: Policy, rules: Rules, judged: list[tuple[Job, Judged]]
+) -> Iterator[Seen]:
+    module = checks.module(policy.check)
+    notes = {job.scenario: one["notes"][digest] for job, one in judged if digest in one["notes"]}
+    if hasattr(module, "across"):
+        for scenario, occurrence in module.across(notes, policy):
+            yield _seen(policy, scenario, pack(occurrence, Names()))
+    if hasattr(module, "sources"):
+        tree = plan.base.tree if which == "base" and plan.base else plan.head.tree
+        peers = [peer for peer in rules.policies.values() if peer.check == policy.check]
+        yield from (
+            dropped.in_chart(plan, which, _seen(policy, scenario, pack(occurrence, Names())))
+            for found in module.sources(tree, policy, plan.workshop.cache, notes, peers)
+            for scenario, occurrence in [found if isinstance(found, tuple) else (None, found)]
+        )
+
+
+def _idle(digest: str, policy: Policy, judged: list[tuple[Job, Judged]]) -> Iterator[Seen]:
+    if any(digest in one["selected"] for _, one in judged):
+        return
+    if any(digest in one["found"] for _, one in judged):
+        why = "what its `with` names is in no scenario that it applies to"
+    elif hasattr(checks.module(policy.check), "sources") and not policy.scenarios:
+        return
+    else:
+        names = ", ".join(sorted({job.scenario.name for job, _ in judged})[:20])
+        why = (
+            f"no scenario that it selects has the steps {', '.join(policy.steps)}; the scenarios are {names}"
+        )
+    remedy = "Correct the policy's selectors, or delete it: as it stands, it checks nothing."
+    idle = Occurrence(
+        "warning",
+        MATCHES_NOTHING,
+        details=(why,),
+        location=policy.location,
+        remedy=remedy,
+        gap=True,
+    )
+    yield Seen(replace(policy, remedy=None), None, None, idle, ("idle",))
+
+
+def _graded(seen: Seen) -> Seen:
+    severity = seen.policy.severity
+    if severity is None or severity == "off" or seen.occurrence.gap:
+        return seen
+    return seen._replace(occurrence=replace(seen.occurrence, severity=severity))
+
+
+def _looked_again(seen: Seen, looked: Mapping[tuple[str, str], Judged | None], plan: Plan) -> bool:
+    """A fault is fixed only if the head was checked where it stood, or that place is gone."""
+    if not seen.chart or not seen.scenario:
+        return True
+    head = looked.get((seen.chart, seen.scenario))
+    if head is None:
+        return not dropped.still_exists(plan, seen.chart, seen.scenario)
+    step = seen.occurrence.step
+    if seen.policy.check == "renders":
+        return step in head["steps"] or (step == "install" and not head["steps"])
+    return not head["failed"] and (step is None or step in head["steps"])

@@ -1,0 +1,43 @@
+"""A whole review in this process."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from bot import programs
+from bot.errors import BadInput, CannotCheck
+from bot.findings import Report
+from bot.review.conclude import conclude
+from bot.review.job import cached_outcome, run_job
+from bot.review.outcome import Outcome
+from bot.review.plan import Plan, planned
+from bot.review.request import Request
+
+# Told how many scenarios are done, of how many, and the last one's title.
+Progress = Callable[[int, int, str], None]
+
+
+def review(request: Request, progress: Progress | None = None) -> Report:
+    try:
+        with planned(request) as plan:
+            return conclude(plan, outcomes(plan, progress))
+    except (CannotCheck, BadInput) as error:
+        return Report(error=str(error))
+
+
+def outcomes(plan: Plan, progress: Progress | None = None) -> dict[int, Outcome]:
+    jobs = plan.jobs
+    done = {index: outcome for index, job in enumerate(jobs) if (outcome := cached_outcome(plan, job))}
+    todo = sorted(set(range(len(jobs))) - done.keys(), key=lambda index: (-jobs[index].cost, index))
+    if progress and todo:
+        progress(len(done), len(jobs), jobs[todo[0]].title)
+    # One more than there are cores: while a scenario is judged, or waits, another keeps Helm busy.
+    pool = ThreadPoolExecutor(programs.cores() + 1)
+    try:
+        running = {pool.submit(run_job, plan, jobs[index]): index for index in todo}
+        for future in as_completed(running):
+            done[running[future]] = future.result()
+            if progress:
+                progress(len(done), len(jobs), jobs[running[future]].title)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return done

@@ -1,0 +1,79 @@
+"""Which scenario of the base each scenario of the head continues, through moves and renames."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from bot.project.model import Scenario
+from bot.review.side import Side
+
+
+class Pair(NamedTuple):
+    """A scenario that the change adds has no base, and one that it removes has no head."""
+
+    base: Scenario | None
+    head: Scenario | None
+
+
+def moved_charts(base: Side, head: Side) -> dict[str, str]:
+    """The head's path for each chart of the base that is elsewhere now, known by its name or its folder's."""
+    before, after = _by_chart(base), _by_chart(head)
+    gone = [chart for chart in before if chart not in after and not head.chart_name(chart)]
+    came = [chart for chart in after if chart not in before] if gone else []
+    moved: dict[str, str] = {}
+    traits: list[Callable[[Side, str], Hashable]] = [
+        Side.chart_name,
+        lambda _, chart: chart.rpartition("/")[2],
+        lambda side, chart: frozenset(s.release for s in side.project.scenarios if s.chart == chart),
+    ]
+    for trait in traits:
+        arrivals = {trait(head, chart): chart for chart in came if chart not in moved.values()}
+        for chart in gone:
+            if chart not in moved and trait(base, chart) in arrivals:
+                moved[chart] = arrivals.pop(trait(base, chart))
+    return moved
+
+
+def pairs(base: Side | None, head: Side) -> list[Pair]:
+    if not base:
+        return [Pair(None, scenario) for scenario in head.project.scenarios]
+    moved, after = moved_charts(base, head), _by_chart(head)
+    origins: dict[Scenario, Scenario] = {}
+    for chart, scenarios in _by_chart(base).items():
+        origins |= _within_chart(base, scenarios, head, after.get(moved.get(chart, chart), []))
+    continued = set(origins.values())
+    return [
+        *(Pair(origins.get(scenario), scenario) for scenario in head.project.scenarios),
+        *(Pair(scenario, None) for scenario in base.project.scenarios if scenario not in continued),
+    ]
+
+
+def _within_chart(
+    base: Side, before: list[Scenario], head: Side, after: list[Scenario]
+) -> dict[Scenario, Scenario]:
+    traits: list[Callable[[Side, Scenario], Hashable]] = [
+        lambda _, scenario: scenario.name,
+        lambda side, scenario: (_contents(side, scenario), scenario.set, scenario.namespace),
+        lambda _, scenario: scenario.values or scenario,
+    ]
+    origins: dict[Scenario, Scenario] = {}
+    for trait in traits:
+        free = {trait(base, scenario): scenario for scenario in reversed(before)}
+        origins |= {new: free.pop(trait(head, new)) for new in after if free and trait(head, new) in free}
+        taken = set(origins.values())
+        before = [scenario for scenario in before if scenario not in taken]
+        after = [scenario for scenario in after if scenario not in origins]
+    if len(before) == len(after) == 1 and not all(map(head.tree.is_file, before[0].values)):
+        origins[after[0]] = before[0]  # its values file was renamed and edited at once
+    return origins
+
+
+def _contents(side: Side, scenario: Scenario) -> tuple[str, ...]:
+    return tuple(side.tree.digest(path) if side.tree.is_file(path) else path for path in scenario.values)
+
+
+def _by_chart(side: Side) -> dict[str, list[Scenario]]:
+    charts = defaultdict(list)
+    for scenario in side.project.scenarios:
+        charts[scenario.chart].append(scenario)
+    return dict(charts)

@@ -1,0 +1,202 @@
+"""Deciding what to rehearse and which rules judge it. Planning renders nothing."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from bot.cache import Cache, FolderStore, key
+from bot.errors import CannotCheck
+from bot.globs import selected
+from bot.policy.load import load_policies
+from bot.policy.model import Policy
+from bot.project.config import ConfigFile, find_config, load_project
+from bot.project.git import Repository
+from bot.project.model import Project, Scenario, Waiver
+from bot.project.tree import CommitTree, FolderTree, Tree, join
+from bot.rehearsal import steps
+from bot.review.pairing import Pair, pairs
+from bot.review.request import Request
+from bot.review.side import Side, Workshop
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What judges a change. Policies that are off are left out."""
+
+    policies: Mapping[str, Policy]  # by a digest of what they check, under which outcomes list results
+    waivers: tuple[Waiver, ...]
+    advisory: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    """One scenario on both sides: the unit of work, of caching and of spreading over workers."""
+
+    base: Scenario | None
+    head: Scenario | None
+    cost: float  # a guess at its seconds, to start the longest first
+
+    @property
+    def scenario(self) -> Scenario:
+        scenario = self.head or self.base
+        assert scenario
+        return scenario
+
+    @property
+    def title(self) -> str:
+        return f"{self.scenario.chart}: {self.scenario.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    request: Request
+    head: Side
+    base: Side | None
+    rules: Rules
+    proposed: Rules | CannotCheck | None  # the head's own, where the change edits rules that do not judge it
+    pairs: tuple[Pair, ...]
+    repository: Repository
+
+    @property
+    def workshop(self) -> Workshop:
+        return self.head.workshop
+
+    @cached_property
+    def policies(self) -> Mapping[str, Policy]:
+        return {**(self.proposed.policies if isinstance(self.proposed, Rules) else {}), **self.rules.policies}
+
+    @cached_property
+    def jobs(self) -> tuple[Job, ...]:
+        jobs = []
+        for base, head in self.pairs:
+            scenario = head or base
+            assert scenario
+            if selected(scenario.name, self.request.scenarios) and selected(
+                scenario.chart, self.request.charts
+            ):
+                seconds = self.workshop.cache.load(timing_key(scenario)) or 1
+                jobs.append(Job(base, head, seconds * len(steps.allowed(scenario))))
+        return tuple(jobs)
+
+    def older(self, ref: str, scenario: Scenario) -> tuple[Side, Scenario] | None:
+        """The scenario as an `upgrade_from` ref has it; with today's files, where that ref lacks it."""
+        side = self.workshop.memo(("older", ref), partial(self._older, ref))
+        for old, new in self.workshop.memo(("pairs", ref), partial(pairs, side, self.head)):
+            if old and new and (new.chart, new.name) == (scenario.chart, scenario.name):
+                return side, old
+        if side.tree.is_file(join(scenario.chart, "Chart.yaml")):
+            values, cluster = (
+                tuple(filter(side.tree.is_file, paths)) for paths in (scenario.values, scenario.cluster)
+            )
+            return side, replace(scenario, values=values, cluster=cluster)
+        return None
+
+    def _older(self, ref: str) -> Side:
+        try:
+            tree = CommitTree(self.repository, self.repository.commit(ref))
+        except CannotCheck as error:
+            raise CannotCheck(f"upgrade_from: {error}") from None
+        return Side(tree, _earlier_project(tree, self.head.tree, _given_config(self.request)), self.workshop)
+
+
+def timing_key(scenario: Scenario) -> str:
+    return key("seconds", scenario.chart, scenario.name)
+
+
+@contextmanager
+def planned(request: Request) -> Iterator[Plan]:
+    """CannotCheck for a bad config or policy, an unknown revision, or nothing to check."""
+    if not request.repo.is_dir():
+        raise CannotCheck(f"{request.repo} is not a folder")
+    with (
+        tempfile.TemporaryDirectory(prefix="daytwo-") as scratch,
+        closing(Repository(request.repo)) as repository,
+    ):
+        cache = Cache(request.store or FolderStore(Path(scratch, "cache")))
+        yield _plan(request, repository, Workshop(cache, Path(scratch), request.dependency_hosts))
+
+
+def _plan(request: Request, repository: Repository, workshop: Workshop) -> Plan:
+    def at(revision: str) -> Tree:
+        commit = repository.commit(revision)
+        return workshop.memo(("tree", commit), partial(CommitTree, repository, commit))
+
+    config = _given_config(request)
+    tree = at(request.head) if request.head else FolderTree(request.repo)
+    head = Side(tree, load_project(tree, config or find_config(tree)), workshop)
+    base = None
+    if request.base:
+        tree = at(repository.merge_base(request.base, request.head or "HEAD"))
+        base = Side(tree, _earlier_project(tree, head.tree, config), workshop)
+
+    proposed = None
+    if request.rules_from:
+        tree = at(request.rules_from)
+        rules = _rules(tree, _target_project(tree, config), request)
+        proposed = _proposed(head, base, rules, request)
+    else:
+        rules = _rules(head.tree, head.project, request)
+
+    plan = Plan(request, head, base, rules, proposed, tuple(pairs(base, head)), repository)
+    if not plan.jobs and (request.scenarios or request.charts):
+        known = sorted({f"{scenario.chart}: {scenario.name}" for scenario in head.project.scenarios})
+        wanted = " ".join(request.charts + request.scenarios)
+        raise CannotCheck("\n  ".join([f"no scenario matches {wanted}; there are", *known[:50]]))
+    return plan
+
+
+def _given_config(request: Request) -> ConfigFile | None:
+    try:
+        return ConfigFile(str(request.config), request.config.read_bytes()) if request.config else None
+    except OSError as error:
+        raise CannotCheck(f"{request.config} cannot be read: {error.strerror}") from None
+
+
+def _earlier_project(tree: Tree, head: Tree, config: ConfigFile | None) -> Project:
+    """By its own config; by the head's where it has none, or a broken one that the change mends."""
+    try:
+        return load_project(tree, config or find_config(tree) or find_config(head), lenient=True)
+    except CannotCheck:
+        return load_project(tree, config or find_config(head), lenient=True)
+
+
+def _target_project(tree: Tree, config: ConfigFile | None) -> Project:
+    """The target branch's waivers and mode; none from a broken config, so that it can be mended."""
+    try:
+        config = config or find_config(tree)
+        return load_project(tree, config, lenient=True) if config else Project()
+    except CannotCheck:
+        return Project()
+
+
+def _rules(tree: Tree, project: Project, request: Request) -> Rules:
+    policies = {
+        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy
+        for policy in load_policies(tree)
+        if policy.severity != "off" and selected(policy.id, request.only)
+    }
+    return Rules(policies, project.waivers, project.advisory)
+
+
+def _proposed(head: Side, base: Side | None, rules: Rules, request: Request) -> Rules | CannotCheck | None:
+    def substance(rules: Rules) -> object:
+        severities = {digest: policy.severity for digest, policy in rules.policies.items()}
+        return severities, {
+            replace(waiver, location=waiver.location._replace(line=0)) for waiver in rules.waivers
+        }
+
+    def policy_files(tree: Tree) -> object:
+        return [(path, tree.digest_at(path)) for path in tree.paths() if path.startswith(".daytwo/")]
+
+    if base and policy_files(base.tree) == policy_files(head.tree):
+        inherited = base.project.waivers if find_config(base.tree) else ()
+        if inherited == head.project.waivers:
+            return None
+    try:
+        own = _rules(head.tree, head.project, request)
+    except CannotCheck as error:
+        return error
+    return None if substance(own) == substance(rules) else own

@@ -1,0 +1,47 @@
+"""One version of the repository, with its scenarios."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bot.cache import Cache, Memo
+from bot.project.chart import ChartFile, chart_files, metadata
+from bot.project.model import Project, Scenario
+from bot.project.tree import Tree, join
+from bot.rehearsal import helm
+from bot.rehearsal.inputs import Inputs, gather
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What every side and scenario of one run shares."""
+
+    cache: Cache
+    scratch: Path
+    dependency_hosts: tuple[str, ...] | None
+    memo: Memo = field(default_factory=Memo)
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    tree: Tree
+    project: Project
+    workshop: Workshop
+
+    def inputs(self, scenario: Scenario) -> Inputs:
+        """BadInput if a file that it needs cannot be read or fetched."""
+        return self.workshop.memo((self, scenario), partial(self._gather, scenario))
+
+    def chart_name(self, chart: str) -> str | None:
+        path = join(chart, "Chart.yaml")
+        return str(metadata(self.tree.read(path)).get("name")) if self.tree.is_file(path) else None
+
+    def _gather(self, scenario: Scenario) -> Inputs:
+        memo, cache = self.workshop.memo, self.workshop.cache
+        files = memo((self, scenario.chart), partial(self._files, scenario.chart))
+        program = memo(("helm", scenario.helm), partial(helm.find, scenario.helm, cache))
+        return gather(scenario, self.tree, files, program, memo)
+
+    def _files(self, chart: str) -> Mapping[str, ChartFile]:
+        return chart_files(self.tree, chart)

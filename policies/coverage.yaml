@@ -1,0 +1,2 @@
+id: coverage
+check: coverage

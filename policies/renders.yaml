@@ -1,0 +1,2 @@
+id: renders
+check: renders
