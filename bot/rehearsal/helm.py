@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import struct
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from bot.cache import Cache, key
 from bot.errors import CannotCheck
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
+# A time zone file for +23:59:59, the most that Go takes: a date changes without waiting for midnight.
+_A_DAY_AHEAD = struct.pack(">4s16x6llBB4s", b"TZif", 0, 0, 0, 0, 1, 4, 86399, 0, 0, b"UTC")
 _DOCUMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 
 
@@ -70,7 +73,13 @@ def _search_path() -> dict[str, str]:
 
 
 def release(
-    helm: Helm, chart: Path, wanted: Release, values: Sequence[bytes], assignments: Sequence[str], server: str
+    helm: Helm,
+    chart: Path,
+    wanted: Release,
+    values: Sequence[bytes],
+    assignments: Sequence[str],
+    server: str,
+    tomorrow: bool,
 ) -> list[Document] | str:
     """The documents of a dry run, or Helm's error. The values files are named `values-0.yaml` and on."""
     with tempfile.TemporaryDirectory(prefix="daytwo-") as temporary:
@@ -90,6 +99,9 @@ def release(
             "HELM_MEMORY_DRIVER_DATA": str(home / "history"),
             "HELM_BURST_LIMIT": "100000",
         }
+        if tomorrow:
+            (home / "zone").write_bytes(_A_DAY_AHEAD)
+            environment["TZ"] = str(home / "zone")
         finished = programs.run([*command, "--", wanted.name, chart], home, environment)
     if finished.status:
         if re.search(rf'"{re.escape(server)}[^"]*": (dial|net/http|read|context|EOF)', finished.complaint):
