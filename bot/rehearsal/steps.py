@@ -15,6 +15,7 @@ class Step:
     from_ref: str | None = None  # `after` is that ref's step, not this side's
     from_base: bool = False  # `after` is the base's step, where there is a base
     twin: bool = False  # a first install in a second namespace
+    release: str | None = None  # the twin has this name instead, and shares the first one's namespace
     blind: bool = False  # `lookup` finds nothing
     sample: int = 0  # a repeat is cached as a sample of its own
     later: float = 0  # seconds after the render of the step that it probes, at the least
@@ -37,6 +38,8 @@ STEPS = {
 
 # The life of one release: every step but the twin.
 LIFE = tuple(name for name, step in STEPS.items() if not step.twin)
+
+NEIGHBOUR = replace(STEPS["twin"], name="twin#neighbour", release="neighbour", probes="twin")
 
 
 def repeat(name: str, sample: int = 1, later: float = 0) -> Step:
