@@ -3,6 +3,8 @@
 A chart that installs can still fail on its second release: a `lookup` now finds an object, or
 `.Release.IsUpgrade` is true. The finding shows Helm's own error, at its template line.
 
+A Flux Kustomization that would not build is an error too, and one that cannot be seen into is info.
+
 A scenario must fail when its `test-spec.yaml` says `require-failure: true`; it is rendered once.
 A scenario that cannot render cannot be checked either, so `severity` does not lower this error.
 """
@@ -15,13 +17,14 @@ from bot.findings import Location, Occurrence
 from bot.policy.model import Policy
 from bot.project.model import Scenario
 from bot.project.tree import join
-from bot.rehearsal.model import Failure, Rehearsal
+from bot.rehearsal.model import Failure, Rehearsal, Unseen
 from bot.rehearsal.steps import LIFE
 
 PARAMETERS: dict[str, Any] = {"type": "object", "additionalProperties": False, "properties": {}}
 STEPS = LIFE
 REMEDY = "Mend the template or the values that Helm's error names."
 
+_NOT_CHECKED = "Nothing to mend, but no finding speaks for this part."
 _MOST_LINES = 20
 _WIDEST = 600
 _ASKS_FOR_VALUES = re.compile(
@@ -49,10 +52,11 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     for name, render in rehearsal.renders.items():
         if render.failure and not render.step.probes and (not render.step.twin or name in policy.steps):
             yield failed(scenario, name, render.failure)
+    for render in rehearsal.at({"install", "upgrade"}.intersection(policy.steps)):
+        for gap in render.expansion.unseen:
+            yield _unseen(render.step.name, gap)
     for step, why in rehearsal.gaps:
-        yield Occurrence(
-            "info", why, step, gap=True, remedy="Nothing to mend; but this part was not checked."
-        )
+        yield Occurrence("info", why, step, gap=True, remedy=_NOT_CHECKED)
 
 
 def failed(scenario: Scenario, step: str, failure: Failure, what: str = "the chart") -> Occurrence:
@@ -70,6 +74,19 @@ def failed(scenario: Scenario, step: str, failure: Failure, what: str = "the cha
         location=failure.location or Location(join(scenario.chart, "Chart.yaml")),
         remedy=_needed_values(scenario, failure) if step == "install" else None,
         gap=True,
+    )
+
+
+def _unseen(step: str, gap: Unseen) -> Occurrence:
+    details = tuple(f"{gap.unit}: {gap.reason}".splitlines()[:_MOST_LINES])
+    if gap.broken:
+        message, remedy = f"Flux cannot build {gap.unit}", "Mend the unit's path, kustomization or patches."
+        return Occurrence(
+            "error", message, step, gap.unit, key="build", details=details, remedy=remedy, gap=True
+        )
+    message = "what these units apply was not seen"
+    return Occurrence(
+        "info", message, step, gap.unit, details=details, remedy=_NOT_CHECKED, gap=True, together=True
     )
 
 

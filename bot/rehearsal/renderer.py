@@ -51,10 +51,8 @@ class Renderer:
             with self._cache.store.lock(stem):
                 result = recall()
                 if result is None:
-                    result, ran = (
-                        self._run(inputs, self._stage(inputs, contents, version), release, api),
-                        True,
-                    )
+                    folder = self._stage(inputs, contents, version)
+                    result, ran = self._run(inputs, folder, release, api, bool(not_before)), True
                     self._cache.record(stem, [(path, api.digest(path)) for path in result["asked"]], result)
         with self._counting:
             self.renders += ran
@@ -70,7 +68,9 @@ class Renderer:
 
         return self._staged(("staged", inputs.chart_digest, version), write)
 
-    def _run(self, inputs: Inputs, folder: Path, release: helm.Release, api: Api) -> dict[str, Any]:
+    def _run(
+        self, inputs: Inputs, folder: Path, release: helm.Release, api: Api, tomorrow: bool
+    ) -> dict[str, Any]:
         asked: set[str] = set()
 
         def answer(path: str) -> bytes | None:
@@ -79,7 +79,7 @@ class Renderer:
 
         values = [file.read() for file in inputs.values]
         with serving(answer) as server:
-            output = helm.release(inputs.helm, folder, release, values, inputs.scenario.set, server)
+            output = helm.release(inputs.helm, folder, release, values, inputs.scenario.set, server, tomorrow)
         result = {"asked": sorted(asked), "time": time.time()}
         if isinstance(output, str):
             return result | {"error": output}

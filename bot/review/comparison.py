@@ -46,7 +46,7 @@ def _identity(seen: Seen) -> object:
 
 
 def _told(seen: Seen) -> object:
-    return seen.occurrence.severity, seen.occurrence.location
+    return seen.occurrence.severity, seen.occurrence.location, seen.occurrence.field
 
 
 def grouped(everything: Iterable[Seen]) -> tuple[Finding, ...]:
@@ -54,9 +54,9 @@ def grouped(everything: Iterable[Seen]) -> tuple[Finding, ...]:
     for seen in everything:
         told = seen.occurrence
         line = told.location if told.location and told.location.line else None
-        causes[
-            seen.policy.id, seen.chart, seen.state, told.severity, told.message, told.field, line, told.waiver
-        ].append(seen)
+        place = None if told.together else (told.field, line)
+        cause = seen.policy.id, seen.chart, seen.state, told.severity, told.message, place, told.waiver
+        causes[cause].append(seen)
     return tuple(_findings(sorted(causes.values(), key=lambda group: _rank(group[0]))))
 
 
@@ -92,7 +92,7 @@ def _findings(groups: Iterable[list[Seen]]) -> Iterator[Finding]:
             objects=tuple(
                 filter(None, (objects[name] for name in dict.fromkeys(s.identity[:5] for s in group)))
             ),
-            field=first.field,
+            field=first.field if all(told.field == first.field for told in occurrences) else None,
             location=first.location if all(told.location == first.location for told in occurrences) else None,
             details=first.details,
             suggestion=first.suggestion,

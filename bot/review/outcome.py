@@ -12,6 +12,7 @@ from bot.rehearsal.names import RANDOM, Names
 
 # Suffixes that no comparison of renders would show up: a timestamp, or a hash of the content.
 _SUFFIX = re.compile(r"(?<=-)(\d{8,}|(?=[a-f]*\d)[\da-f]{8,}|[2456789bcdfghkmt]{10})$")
+_INDEX = re.compile(r"\[\d+\]")
 _FIELDS = [field.name for field in fields(Occurrence)]
 
 
@@ -42,7 +43,8 @@ def pack(occurrence: Occurrence, names: Names, hidden: Iterable[str] = ()) -> li
     """With names that change by revision or chance normalised, and the last scrub for secrets."""
     ref = occurrence.object
     identity = [*ref._replace(name=_SUFFIX.sub(RANDOM, names.stable(ref.name)))] if ref else []
-    identity += [names.stable(occurrence.field or ""), names.stable(occurrence.key)]
+    # Without its indexes, or an item inserted above a known fault would make that fault new.
+    identity += [_INDEX.sub("[]", names.stable(occurrence.field or "")), names.stable(occurrence.key)]
     values = {name: getattr(occurrence, name) for name in _FIELDS}
     values |= {"message": names.stable(occurrence.message), "key": ""}
     values["field"] = occurrence.field and names.stable(occurrence.field)

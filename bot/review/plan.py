@@ -126,7 +126,7 @@ def _plan(request: Request, repository: Repository, workshop: Workshop) -> Plan:
 
     config = _given_config(request)
     tree = at(request.head) if request.head else FolderTree(request.repo)
-    head = Side(tree, load_project(tree, config or find_config(tree)), workshop)
+    head = Side(tree, _head_project(tree, config), workshop)
     base = None
     if request.base:
         tree = at(repository.merge_base(request.base, request.head or "HEAD"))
@@ -155,6 +155,17 @@ def _given_config(request: Request) -> ConfigFile | None:
         raise CannotCheck(f"{request.config} cannot be read: {error.strerror}") from None
 
 
+def _head_project(tree: Tree, config: ConfigFile | None) -> Project:
+    try:
+        return load_project(tree, config or find_config(tree))
+    except CannotCheck as in_config:
+        try:
+            load_policies(tree)
+        except CannotCheck as in_policies:
+            raise CannotCheck(f"{in_config}\n{in_policies}") from None
+        raise
+
+
 def _earlier_project(tree: Tree, head: Tree, config: ConfigFile | None) -> Project:
     """By its own config; by the head's where it has none, or a broken one that the change mends."""
     try:
@@ -173,10 +184,14 @@ def _target_project(tree: Tree, config: ConfigFile | None) -> Project:
 
 
 def _rules(tree: Tree, project: Project, request: Request) -> Rules:
-    policies = {
-        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy
+    # Whichever policies are asked for, a step that they read and that fails is told.
+    active = [
+        policy if selected(policy.id, request.only) else replace(policy, steps=("install",))
         for policy in load_policies(tree)
-        if policy.severity != "off" and selected(policy.id, request.only)
+        if policy.severity != "off" and (selected(policy.id, request.only) or policy.id == "renders")
+    ]
+    policies = {
+        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy for policy in active
     }
     return Rules(policies, project.waivers, project.advisory)
 
