@@ -119,7 +119,7 @@ def sources(
 
     crds = [path for path, words in held.items() if _CRD in words and not path.startswith(".daytwo")]
     definitions = [definition for each in seen.values() for definition in each.definitions]
-    if any(each.calls for each in (*scans.values(), *seen.values())):
+    if any(scan.calls for scan in scans.values()) or any(each.calls for each in seen.values()):
         definitions += [definition for path in crds for definition in files.defined(tree, path, cache)]
     rules = Rules.of(policy, peers, Catalog(definitions))
     joined = join(((path, placed) for path, scan in scans.items() for placed in scan.calls), seen)

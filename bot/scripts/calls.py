@@ -90,7 +90,7 @@ class _Reader:
 
     def _command_lines(self, command: Command) -> list[list[str]]:
         """Each list of arguments that the command may give kubectl."""
-        name = command.name
+        name = command.name.strip("\"'")
         runs = name in self._runners or _RUNNER.fullmatch(name)
         if not (runs or name in self._wrappers or "$" in name or _KUBECTL.fullmatch(name)):
             return []

@@ -60,7 +60,7 @@ def in_container(
         words.insert(0, Passage("kubectl", lambda _: arguments[0].origin(0)))
     for index, word in enumerate(words):
         if re.search(r"(^|/)kubectl$", word.text):
-            yield Script(joined(map(_quoted, words[index:])), environment)
+            yield Script(joined([word.decoded("kubectl "), *map(_quoted, words[index + 1 :])]), environment)
             return
         yield from in_text(_with_shell_variables(word, environment), environment)
 

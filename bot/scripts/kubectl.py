@@ -96,11 +96,13 @@ def reads(call: Invocation) -> Iterator[str]:
 
 def status_in(program: str) -> Iterator[str]:
     """The status fields that a jq, yq or Go template program names from an object's top."""
-    return (re.sub(r"\[\d*\]", "", found[1]) for found in _STATUS.finditer(program))
+    kept = re.sub(r"\bdel\([^()]*\)", "", program)
+    return (re.sub(r"\[\d*\]", "", found[1]) for found in _STATUS.finditer(kept))
 
 
 def _jsonpath(template: str) -> Iterator[str]:
     ranges: list[list[str]] = [[]]
+    template = re.sub(r"\$\{\w+\}", TEMPLATE, template)
     for expression in re.findall(r"\{([^{}]*)\}", template) or ["." + template.lstrip(".")]:
         found = re.fullmatch(rf"\s*(range\s+)?([$@]?)({_STEP}*+)(.*)", expression, re.DOTALL)
         assert found
@@ -114,8 +116,7 @@ def _jsonpath(template: str) -> Iterator[str]:
             for inner in re.findall(r"@((?:\.(?:[\w/-]|\\\.)+)+)", step):
                 yield from _field([*path, *inner.replace("\\.", "/").split(".")[1:]])
         if found[3]:
-            # A variable may complete the last name.
-            yield from _field(path[:-1] if found[4].startswith("$") else path)
+            yield from _field(path)
         if found[1]:
             ranges.append([*path, TEMPLATE] if found[4].strip() else path)
 
