@@ -10,7 +10,7 @@ A scenario that cannot render cannot be checked either, so `severity` does not l
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.findings import Location, Occurrence
@@ -75,6 +75,12 @@ def failed(scenario: Scenario, step: str, failure: Failure, what: str = "the cha
         remedy=_needed_values(scenario, failure) if step == "install" else None,
         gap=True,
     )
+
+
+def unflipped(flips: Sequence[str], most: int) -> Occurrence:
+    message = f"{len(flips)} flips were left out, past the {most} that are tried for a scenario"
+    remedy = "Narrow the scenario's `toggles`, or split the change."
+    return Occurrence("info", message, "install", details=tuple(flips), remedy=remedy, gap=True)
 
 
 def _unseen(step: str, gap: Unseen) -> Occurrence:

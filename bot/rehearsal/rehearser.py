@@ -103,7 +103,7 @@ class Rehearser:
             before = side._after(previous, step.completed)
         if step.twin:
             previous = None
-        namespace = TWIN_NAMESPACE if step.twin else self.scenario.namespace
+        namespace = TWIN_NAMESPACE if step.twin and not step.release else self.scenario.namespace
         # Argo CD runs `helm template`, which knows of no earlier release.
         revision = previous.revision + 1 if previous and self.scenario.deployer != "argocd" else 1
         render = Render(step, namespace, revision, "", before, previous, expand=self._expansion)
@@ -172,7 +172,7 @@ class Rehearser:
         api = Api(before, inputs.kube, installed, inputs.lookups, step.blind or deployer == "argocd")
         probed = self.render(STEPS[step.probes]) if step.probes else None
         not_before = probed.time + step.later if probed and step.later else 0
-        release = Release(self.scenario.release, render.namespace, render.revision)
+        release = Release(step.release or self.scenario.release, render.namespace, render.revision)
         result = self._renderer.render(inputs, self._contents, release, api, how, step.sample, not_before)
 
         render = replace(

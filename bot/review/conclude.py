@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from bot import checks
+from bot import changes, checks
+from bot.checks import renders
 from bot.errors import CannotCheck
 from bot.findings import Occurrence, Report, Stats
 from bot.policy.model import Policy
 from bot.project.model import Scenario
 from bot.rehearsal.names import Names
-from bot.review import dropped, waiving
+from bot.review import dropped, toggles, waiving
 from bot.review.comparison import Seen, compare, grouped
 from bot.review.outcome import Judged, Outcome, pack, unpack
 from bot.review.plan import Job, Plan, Rules
@@ -33,7 +34,7 @@ def conclude(
     report = Report(
         stats=Stats(
             charts=len({job.head.chart for job, _ in done if job.head}),
-            scenarios=sum(job.head is not None for job, _ in done),
+            scenarios=sum(bool(job.head and not job.flip_of) for job, _ in done),
             renders=sum(outcome["renders"] for _, outcome in done),
             cache_hits=sum(outcome["hits"] for _, outcome in done),
         ),
@@ -46,7 +47,9 @@ def conclude(
         if_merged = replace(report, findings=grouped(_judged(plan, plan.proposed, done, partial)))
     elif isinstance(plan.proposed, CannotCheck):
         if_merged = Report(error=str(plan.proposed))
-    return replace(report, findings=grouped(_judged(plan, plan.rules, done, partial)), if_merged=if_merged)
+    changed = {job.scenario: outcome["changes"] for job, outcome in done if outcome["changes"]}
+    findings = grouped(_judged(plan, plan.rules, done, partial))
+    return replace(report, findings=findings, changes=changes.merged(changed), if_merged=if_merged)
 
 
 def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
@@ -68,6 +71,7 @@ def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
                 seen += _idle(digest, policy, judged)
         if which == "head":
             seen += dropped.coverage(plan, rules)
+            seen += _unflipped(plan, rules)
         seen[:] = map(_graded, seen)
         if not partial:
             # A waiver that the change adds has no past in which to have been unused.
@@ -141,6 +145,14 @@ def _idle(digest: str, policy: Policy, judged: list[tuple[Job, Judged]]) -> Iter
         gap=True,
     )
     yield Seen(replace(policy, remedy=None), None, None, idle, ("idle",))
+
+
+def _unflipped(plan: Plan, rules: Rules) -> Iterator[Seen]:
+    for job in plan.jobs:
+        for policy in rules.policies.values() if job.unflipped else ():
+            if policy.id == "renders":
+                told = renders.unflipped(job.unflipped, toggles.MOST)
+                yield Seen(policy, job.scenario.chart, job.scenario.name, told, ("toggles",))
 
 
 def _graded(seen: Seen) -> Seen:

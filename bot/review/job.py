@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from bot import changes
 from bot.cache import Memo, code_version, key
+from bot.checks import renders
 from bot.errors import BadInput
 from bot.flux.expand import expand
 from bot.project import traced
@@ -18,9 +20,9 @@ from bot.rehearsal.model import Rehearsal
 from bot.rehearsal.names import Names
 from bot.rehearsal.rehearser import Rehearser
 from bot.rehearsal.renderer import Renderer
-from bot.rehearsal.steps import Step
+from bot.rehearsal.steps import STEPS, Step
 from bot.review import judge
-from bot.review.outcome import Judged, Outcome
+from bot.review.outcome import Judged, Outcome, pack
 from bot.review.plan import Job, Plan, timing_key
 from bot.review.side import Side
 
@@ -71,34 +73,28 @@ class _Run:
                 self._sides[f"ref {ref}"] = older
 
     def recall(self) -> Outcome | None:
-        def holds(traces: Mapping[str, Any]) -> bool:
-            return all(self._answers(name, asked) == said for name, (asked, said) in traces.items())
+        def holds(answers: Mapping[str, Any]) -> bool:
+            return [self._answers(name, answers["asked"]) for name in self._sides] == list(answers["said"])
 
         outcome: Outcome | None = self._plan.workshop.cache.recall(self._stem, holds)
         return outcome and outcome | {"renders": 0, "hits": outcome["renders"] + outcome["hits"]}
 
     def outcome(self) -> Outcome:
         started = time.monotonic()
-        unchanged = self.present == ("base", "head") and self._digests["base"] == self._digests["head"]
-        judged = self._judge(("base",)) if unchanged else {}
-        asked = self._trees["base"].questions() if unchanged else []
-        if unchanged and self._answers("base", asked) == self._answers("head", asked):
-            judged["head"] = judged["base"]
-            traces = {"head": asked}
-        else:
-            judged, traces = self._judge(self.present), {}
-        traces = {name: tree.questions() for name, tree in self._trees.items()} | traces
-        renders, hits = self._renderer.renders, self._renderer.hits
+        judged, changed = self._flipped() if self._job.flip_of else self._compared()
+        ran, hits = self._renderer.renders, self._renderer.hits
         outcome = Outcome(
-            base=judged.get("base"), head=judged.get("head"), changes=None, renders=renders, hits=hits
+            base=judged.get("base"), head=judged.get("head"), changes=changed, renders=ran, hits=hits
         )
 
         cache = self._plan.workshop.cache
         if all(rehearser.repeatable for rehearser in self._made):
-            answers = {name: [asked, self._answers(name, asked)] for name, asked in traces.items()}
+            # One side's work may have stood for both, so each must keep all that either was asked.
+            asked = sorted({question for tree in self._trees.values() for question in tree.questions()})
+            answers = {"asked": asked, "said": [self._answers(name, asked) for name in self._sides]}
             cache.record(self._stem, answers, outcome)
-        if renders:
-            cache.save(timing_key(self._job.scenario), (time.monotonic() - started) / renders)
+        if ran:
+            cache.save(timing_key(self._job.scenario), (time.monotonic() - started) / ran)
         return outcome
 
     def rehearse(self, rows: Mapping[str, list[Step]]) -> dict[str, Rehearsal]:
@@ -119,7 +115,27 @@ class _Run:
             started = {name: pool.submit(self._rehearser(name).rehearse, rows[name]) for name in rows}
             return {name: future.result() for name, future in started.items()}
 
-    def _judge(self, sides: tuple[str, ...]) -> dict[str, Judged]:
+    def _compared(self) -> tuple[dict[str, Judged], Any]:
+        if self.present == ("base", "head") and self._digests["base"] == self._digests["head"]:
+            judged, _ = self._judge(("base",))
+            asked = self._trees["base"].questions()
+            if self._answers("base", asked) == self._answers("head", asked):
+                return judged | {"head": judged["base"]}, None
+        return self._judge(self.present)
+
+    def _flipped(self) -> tuple[dict[str, Judged], None]:
+        """Only what renders at the base and not at the head is a finding: many flips make no sense."""
+        head, install = self._rehearser("head"), STEPS["install"]
+        render = head.render(install)
+        found = []
+        if render and render.failure and (old := self._rehearser("base").render(install)) and not old.failure:
+            hidden = judge.secret_values([(head, head.rehearse([install]))])
+            found.append(pack(renders.failed(head.scenario, install.name, render.failure), Names(), hidden))
+        policies = judge.applicable(self._plan.policies, self._job.flip_of or head.scenario)
+        listed = {digest: found for digest, policy in policies.items() if policy.check == "renders"}
+        return {"head": Judged(found=listed, notes={}, selected=[], steps=[], failed=False)}, None
+
+    def _judge(self, sides: tuple[str, ...]) -> tuple[dict[str, Judged], Any]:
         rehearsers = {name: self._rehearser(name) for name in sides}
         policies = {name: judge.applicable(self._plan.policies, rehearsers[name].scenario) for name in sides}
         probes = [
@@ -138,10 +154,11 @@ class _Run:
         rehearsals = self.rehearse(rows)
         names = Names(frozenset(pattern for done in rehearsals.values() for pattern in done.names.patterns))
         hidden = judge.secret_values((rehearsers[name], rehearsals[name]) for name in sides)
-        return {
-            name: judge.judge(policies[name], replace(rehearsals[name], names=names), names, hidden)
-            for name in sides
-        }
+        rehearsals = {name: replace(done, names=names) for name, done in rehearsals.items()}
+        judged = {name: judge.judge(policies[name], rehearsals[name], hidden) for name in sides}
+        if not self._plan.base or sides != self.present or self._plan.request.only:
+            return judged, None
+        return judged, changes.between(rehearsals.get("base"), rehearsals.get("head"))
 
     def _rehearser(self, name: str) -> Rehearser:
         return self._memo(name, partial(self._start, name))
@@ -186,4 +203,12 @@ class _Run:
     @cached_property
     def _stem(self) -> str:
         policies = self._plan.workshop.memo("policies", lambda: key(list(self._plan.policies.items())))
-        return key("outcome", code_version(), policies, self._digests)
+        return key(
+            "outcome",
+            code_version(),
+            policies,
+            self._digests,
+            self._job.flip_of,
+            bool(self._plan.base),
+            self._plan.request.only,
+        )

@@ -15,7 +15,6 @@ from bot.project import values
 from bot.project.model import Scenario
 from bot.rehearsal import steps
 from bot.rehearsal.model import Rehearsal
-from bot.rehearsal.names import Names
 from bot.rehearsal.rehearser import Rehearser
 from bot.rehearsal.steps import STEPS, Step
 from bot.review.outcome import Judged, pack
@@ -45,7 +44,7 @@ def probes(policies: Iterable[Policy], rehearser: Rehearser) -> Iterator[Step]:
             yield from ask(rehearser.scenario, policy, rehearser.mentions)
 
 
-def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, names: Names, hidden: list[str]) -> Judged:
+def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, hidden: list[str]) -> Judged:
     judged = Judged(
         found={},
         notes={},
@@ -81,7 +80,7 @@ def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, names: Names, hi
                     gap=True,
                 )
             )
-        judged["found"][digest] = [pack(occurrence, names, hidden) for occurrence in found]
+        judged["found"][digest] = [pack(occurrence, rehearsal.names, hidden) for occurrence in found]
     return judged
 
 

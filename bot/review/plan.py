@@ -17,6 +17,7 @@ from bot.project.git import Repository
 from bot.project.model import Project, Scenario, Waiver
 from bot.project.tree import CommitTree, FolderTree, Tree, join
 from bot.rehearsal import steps
+from bot.review import toggles
 from bot.review.pairing import Pair, pairs
 from bot.review.request import Request
 from bot.review.side import Side, Workshop
@@ -38,6 +39,8 @@ class Job:
     base: Scenario | None
     head: Scenario | None
     cost: float  # a guess at its seconds, to start the longest first
+    flip_of: Scenario | None = None  # this is that scenario with a switch flipped, only to see if it renders
+    unflipped: tuple[str, ...] = ()  # this scenario's flips past the limit
 
     @property
     def scenario(self) -> Scenario:
@@ -78,7 +81,18 @@ class Plan:
                 scenario.chart, self.request.charts
             ):
                 seconds = self.workshop.cache.load(timing_key(scenario)) or 1
-                jobs.append(Job(base, head, seconds * len(steps.allowed(scenario))))
+                flips = toggles.flips(self.base, base, self.head, head) if self.base and base and head else []
+                cost = seconds * len(steps.allowed(scenario))
+                jobs.append(Job(base, head, cost, unflipped=tuple(flips[toggles.MOST :])))
+                for flip in flips[: toggles.MOST]:
+                    jobs.append(
+                        Job(
+                            toggles.flipped(base or scenario, flip),
+                            toggles.flipped(scenario, flip),
+                            seconds,
+                            head,
+                        )
+                    )
         return tuple(jobs)
 
     def older(self, ref: str, scenario: Scenario) -> tuple[Side, Scenario] | None:

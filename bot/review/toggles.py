@@ -1,0 +1,71 @@
+"""Scenarios that nobody wrote: the switches that a change is near, each flipped."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from bot.kube import fields
+from bot.kube.objects import Body, dig
+from bot.project import values
+from bot.project.model import Scenario
+from bot.project.tree import join
+from bot.review.side import Side
+
+MOST = 16
+
+_Path = tuple[str, ...]
+
+
+def flips(base: Side, old: Scenario, head: Side, new: Scenario) -> list[str]:
+    """As `--set` assignments: first the switches whose part of the values changed, then those it names."""
+    if not new.toggles or new.must_fail:
+        return []
+    before, after = _values(base, old), _values(head, new)
+    switches = [path for pattern in new.toggles for path in _matching(after, fields.parse(pattern), ())]
+    touched = [path for path in switches if dig(before, *path[:-1]) != dig(after, *path[:-1])]
+    # A unit that gains a dependency breaks when that dependency, not the unit, is switched off.
+    words = {
+        word
+        for path in touched
+        for difference in fields.differences(dig(before, *path[:-1]), dig(after, *path[:-1]))
+        for word in re.findall(r"[\w-]+", repr(difference))
+    }
+    named = [path for path in switches if len(path) > 1 and path[-2] in words]
+    return [
+        values.assignment(path, value)
+        for path in dict.fromkeys(touched + named)
+        # A switch that is absent or computed may stand either way.
+        for value in (False, True)
+        if dig(after, *path) is not value
+    ]
+
+
+def flipped(scenario: Scenario, assignment: str) -> Scenario:
+    name = f"{scenario.name} with {assignment}"
+    return replace(scenario, name=name, set=(*scenario.set, assignment), steps=("install",), upgrade_from=())
+
+
+def _values(side: Side, scenario: Scenario) -> Body:
+    tree = side.tree
+    paths = filter(tree.is_file, (join(scenario.chart, "values.yaml"), *scenario.values))
+    layers = [side.workshop.memo(("values", tree.digest(path)), partial(_read, side, path)) for path in paths]
+    return values.merged([*layers, values.of_set(scenario.set)])
+
+
+def _read(side: Side, path: str) -> Body:
+    return values.of_file(side.tree.read(path))
+
+
+def _matching(node: Any, pattern: fields.FieldPath, path: _Path) -> Iterator[_Path]:
+    if not isinstance(node, dict):
+        return
+    glob = str(pattern[0])
+    keys = [key for key in node if fnmatchcase(key, glob)] if re.search(r"[*?]", glob) else [glob]
+    for key in keys:
+        if len(pattern) > 1:
+            yield from _matching(node.get(key), pattern[1:], (*path, key))
+        elif isinstance(node.get(key), bool) or (key == glob and not isinstance(node.get(key), dict | list)):
+            yield (*path, key)
