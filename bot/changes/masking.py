@@ -66,7 +66,7 @@ def lines(value: Any, known: tuple[str, ...]) -> list[str]:
 
 
 def secret_values(bodies: Iterable[Body]) -> tuple[str, ...]:
-    """What Secrets hold, so that a copy elsewhere can be hidden too. The longest first: one may hold another."""
+    """What Secrets hold, to hide copies elsewhere too. The longest first, since one may hold another."""
     found = {text.strip() for body in bodies for text in _covered_texts(masked(body))}
     return tuple(sorted(found, key=lambda text: (-len(text), text)))
 

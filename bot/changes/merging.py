@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from bot.changes.comparing import STEPS
-from bot.changes.model import Change, EdgeChange, FieldChange, ObjectChange
+from bot.changes.model import Change, EdgeChange, FieldChange, ObjectChange, Verb
 from bot.kube.edges import Edge
 from bot.kube.objects import Ref
 from bot.project.model import Scenario
@@ -74,7 +74,7 @@ def _change(
 def _objects(facts: list[list[Any]], steps: tuple[str, ...]) -> list[ObjectChange]:
     changes = []
     for refs, shared in _by_holders(((verb, only, field), ref) for verb, ref, field, only in facts).items():
-        parts = defaultdict(list)
+        parts: dict[tuple[Verb, tuple[str, ...]], list[FieldChange]] = defaultdict(list)
         for verb, only, field in shared:
             parts[verb, only or steps] += [field] if verb == "changed" else []
         changes += [ObjectChange(verb, refs, at, tuple(found)) for (verb, at), found in parts.items()]

@@ -15,7 +15,7 @@ _CONFIG = ".daytwo.yaml"
 
 
 def render(report: Report) -> str:
-    """GitLab works out what is new or fixed itself, from the target branch's artifact and the fingerprints."""
+    """GitLab itself works out what is new or fixed, by the fingerprints in the target branch's artifact."""
     entries = [_entry(finding) for finding in report.findings if finding.state in ("new", "existing")]
     if report.error is not None:
         # An empty list would read as "everything is fixed".
