@@ -95,7 +95,9 @@ def prose(comment):
 def test_a_charts_words_stay_inside_code_blocks(words):
     report, plain = saying(f"x{words}"), saying("x")
     assert prose(markdown.render(report)) == prose(markdown.render(plain))
-    assert prose(markdown.finding(report.findings[0], True)) == prose(markdown.finding(plain.findings[0], True))
+    assert prose(markdown.finding(report.findings[0], True)) == prose(
+        markdown.finding(plain.findings[0], True)
+    )
     assert not re.search(r"(?m)^/", markdown.render(report))
 
 
