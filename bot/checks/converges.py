@@ -1,0 +1,216 @@
+"""The same chart and values, released again, must change nothing.
+
+daytwo compares the first three releases, field by field and into embedded YAML and JSON, and judges
+as the chart's `deployer` would:
+
+| what changes | `helm`, `flux` | `operator` | `argocd` |
+|---|---|---|---|
+| a random value, such as `randAlphaNum`, `genCA` or `htpasswd` | warning; error in a Secret | error | error |
+| the clock (`now`), or map order (unsorted `keys`, `values`) | warning | error | error |
+| `.Release.Revision` | info; warning if pods restart | error | constant |
+| a one-time flip, such as `.Release.IsUpgrade` | info; warning if pods restart | warning | constant |
+| `lookup`, else a random value | stable | error | error |
+| `lookup` does not give back what it stored | warning; error in a Secret | error | constant |
+| an object grows | error | error | constant |
+| only a comment, or the order of documents | harmless | error | harmless |
+
+Hooks are exempt, but for a Secret that each upgrade writes anew while the release's objects use it.
+
+Only differences between renders make a finding. The source decides which further renders are made,
+the same ones for the base and the head:
+
+- A chart that calls `now` is rendered again a second later, in a time zone one day ahead. That does
+  not move a month, a year or a date in UTC; a field that holds today's date is reported as not checked.
+- A chart with unsorted `keys` or `values` is rendered 32 more times. Two keys, the hardest case, then
+  escape in at most 1.2% of runs. A chart with over 250,000 characters of templates and values gets 2
+  such renders, and since they prove little, map order is at most a warning there.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from bot.drift import causes, growth, wording
+from bot.drift.causes import Cause, Evidence
+from bot.drift.probes import wanted
+from bot.drift.variations import Variation, variations
+from bot.findings import Location, Occurrence
+from bot.kube import fields
+from bot.kube.objects import Resource, is_secret
+from bot.policy.model import Policy
+from bot.project.model import Scenario
+from bot.rehearsal import steps
+from bot.rehearsal.model import Rehearsal, Render
+from bot.rehearsal.steps import Step
+
+PARAMETERS = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "dry_run": {
+            "enum": ["client", "server"],
+            "description": "For `deployer: operator`: its `dryRunOption`. With `server`, `lookup` works "
+            "in the dry run. Default: `client`.",
+        }
+    },
+}
+STEPS = ("install", "reconcile", "steady")
+REMEDY = "Make the template give the same text for the same values."
+
+_DRY_RUN = steps.blind("steady")
+_MOST_FIELDS = 3  # a cause that reaches more is told once
+
+
+def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterator[Step]:
+    yield from wanted(scenario.deployer, mentions)
+    if scenario.deployer == "operator" and policy.params.get("dry_run") != "server":
+        yield _DRY_RUN
+
+
+def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+    releases = {render.step.name: render for render in rehearsal.at(set(policy.steps) & set(STEPS))}
+    second = releases.pop("reconcile", None)
+    if not second:
+        return
+    deployer = rehearsal.scenario.deployer
+    probed = {name: render for name, render in rehearsal.renders.items() if not render.failure}
+    repeats = {
+        name: render
+        for name, render in probed.items()
+        if render.step.probes == "reconcile" and render.step.sample
+    }
+    others = releases | repeats
+    if deployer == "operator" and policy.params.get("dry_run") != "server" and _DRY_RUN.name in probed:
+        others[_DRY_RUN.name] = probed[_DRY_RUN.name]
+
+    ours = _judged(second, deployer)
+    theirs = {name: _judged(render, deployer) for name, render in others.items()}
+    varying = list(variations(ours, theirs, rehearsal.names, raw_text=deployer == "operator"))
+    evidence = Evidence(
+        repeats=frozenset(repeats),
+        later=frozenset(name for name, render in repeats.items() if render.step.later),
+        dry_run=_DRY_RUN.name if _DRY_RUN.name in others else None,
+        feedback=causes.feeds_back(varying, second.lookups, frozenset(repeats)),
+        shuffled=any(change.reordered for variation in varying for change in variation.changes.values()),
+    )
+
+    grown = list(_grown(ours, theirs))
+    yield from (wording.grows(*found) for found in grown)
+    places = {(resource.ref, path) for resource, path, _ in grown}
+    found = []
+    for variation in varying:
+        ref, path = variation.resource.ref, variation.path
+        if not any((ref, path[:end]) in places for end in range(len(path) + 1)):
+            cause = _refined(variation, causes.cause(variation, evidence), rehearsal, second)
+            found.append(wording.varies(variation, cause, deployer, evidence, second.lookups))
+    yield from _told_together(found)
+    if deployer == "operator":
+        yield from _shuffled_documents(ours, theirs)
+    if evidence.later:
+        yield from _dated(ours, second, varying)
+
+
+def _judged(render: Render, deployer: str) -> list[Resource]:
+    """What the deployer compares or applies at each release."""
+    found = [resource for resource in render.manifest if not _is_argo_hook(resource, deployer)]
+    hooks = [resource for resource in render.rendered if _is_lasting_secret(resource, deployer)]
+    found += [hook for hook in hooks if any(hook.ref.name in resource.text for resource in render.manifest)]
+    return found + list(render.expansion.objects if deployer in ("helm", "flux") else ())
+
+
+def _is_argo_hook(resource: Resource, deployer: str) -> bool:
+    return deployer == "argocd" and "argocd.argoproj.io/hook" in resource.annotations
+
+
+def _is_lasting_secret(resource: Resource, deployer: str) -> bool:
+    """A hook that every upgrade writes and leaves. Argo CD runs the install hooks at every sync."""
+    if resource.origin != "hook" or not is_secret(resource.ref) or deployer == "operator":
+        return False
+    events = str(resource.annotations.get("helm.sh/hook"))
+    again = "upgrade" in events or (deployer == "argocd" and "install" in events)
+    return again and "hook-succeeded" not in str(resource.annotations.get("helm.sh/hook-delete-policy"))
+
+
+def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: Render) -> Cause:
+    ref, changes = variation.resource.ref, variation.changes
+    if cause == "flip" and wording.is_secret_data(variation):
+        if causes.is_recoded(changes["install"]):
+            return "lookup"
+        again = rehearsal.get(steps.repeat("install").name)
+        if again and changes["install"].theirs is not fields.MISSING:
+            bodies = [fields.readable(resource.body) for resource in again.rendered if resource.ref == ref]
+            if bodies and fields.get(bodies[-1], variation.path) != changes["install"].theirs:
+                return "lost"
+    if cause == "flip" and "steady" not in rehearsal.renders and causes.is_stamp(changes["install"]):
+        return "revision"
+    if cause == "chance" and rehearsal.scenario.deployer == "argocd":
+        return "blind" if any(causes.reads(lookup, ref) for lookup in second.lookups) else cause
+    return cause
+
+
+def _grown(
+    second: Sequence[Resource], others: Mapping[str, Sequence[Resource]]
+) -> Iterator[tuple[Resource, fields.FieldPath, list[int]]]:
+    first, third = ({one.ref: one for one in others.get(step, ())} for step in ("install", "steady"))
+    for resource in second:
+        if resource.ref in first and resource.ref in third:
+            bodies = [
+                fields.readable(one.body) for one in (first[resource.ref], resource, third[resource.ref])
+            ]
+            for path in growth.growing(bodies[0], bodies[1], bodies[2]):
+                yield resource, path, [growth.size(fields.get(body, path)) for body in bodies]
+
+
+def _told_together(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:
+    """One stamp can reach hundreds of fields. Each Secret's key is a fault of its own, though."""
+    places: dict[str, dict[str | None, None]] = defaultdict(dict)
+    for occurrence in occurrences:
+        places[occurrence.message][occurrence.field] = None
+    for occurrence in occurrences:
+        count = len(places[occurrence.message])
+        secret = occurrence.severity == "error" and occurrence.object and is_secret(occurrence.object)
+        if count > _MOST_FIELDS and not (secret and "Secret" in occurrence.message):
+            first = f"{occurrence.object}  {occurrence.field or ''}".strip()
+            details = (f"in {count} different fields, such as {first}", *occurrence.details)
+            yield replace(occurrence, details=details, together=True)
+        else:
+            yield occurrence
+
+
+def _shuffled_documents(
+    second: Sequence[Resource], others: Mapping[str, Sequence[Resource]]
+) -> Iterator[Occurrence]:
+    shuffled: dict[str | None, None] = {}
+    for resources in others.values():
+        if sorted(one.ref for one in resources) == sorted(one.ref for one in second):
+            pairs = zip(second, resources, strict=True)
+            shuffled |= {ours.source: None for ours, theirs in pairs if ours.ref != theirs.ref}
+    yield from map(wording.shuffles, shuffled)
+
+
+def _dated(second: Sequence[Resource], render: Render, varying: Sequence[Variation]) -> Iterator[Occurrence]:
+    """Fields that hold the day of the render and yet stood still: a literal, or `now` in UTC."""
+    day = datetime.fromtimestamp(render.time, UTC)
+    spellings = [day.strftime(layout) for layout in ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y.%m.%d")]
+
+    def holds_day(value: object) -> bool:
+        return any(spelling in str(value) for spelling in spellings)
+
+    told = {(variation.resource.ref, variation.path) for variation in varying}
+    for resource in second:
+        if holds_day(resource.text):
+            for path, value in fields.leaves(resource.body, enter=holds_day):
+                if holds_day(value) and not any(
+                    (resource.ref, path[:end]) in told for end in range(len(path) + 1)
+                ):
+                    yield Occurrence(
+                        "info",
+                        "a field holds today's date: if it comes from `now`, it changes daily, which was "
+                        "not rehearsed",
+                        "reconcile",
+                        resource.ref,
+                        fields.spell(path),
+                        location=Location(resource.source) if resource.source else None,
+                        gap=True,
+                    )

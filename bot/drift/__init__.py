@@ -1,0 +1,1 @@
+"""What changes when the same chart and values are released again, and why; pure."""

@@ -1,0 +1,1 @@
+"""Who writes an object or selects a pod, and where two do; pure."""

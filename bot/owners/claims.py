@@ -1,0 +1,174 @@
+"""Objects that are written twice: within a release, by two Flux units, or by two releases."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.findings import Location, Occurrence, Severity
+from bot.kube import edges, fields
+from bot.kube.objects import Ref, Resource, dig
+from bot.rehearsal.model import Render
+from bot.rehearsal.names import RANDOM, Names
+
+_FLUX = "kustomize.toolkit.fluxcd.io"
+_PLATFORM = 50  # shared objects, from which a chart evidently sets up a whole cluster
+
+
+def about(
+    resource: Resource, step: str, severity: Severity, message: str, remedy: str, *details: str
+) -> Occurrence:
+    location = Location(resource.source) if resource.source else None
+    return Occurrence(
+        severity, message, step, resource.ref, key=message, details=details, location=location, remedy=remedy
+    )
+
+
+def owned(render: Render) -> dict[Ref, Resource]:
+    """What a release holds on to. Hooks are made anew, and Helm leaves what is in crds/ to the first "
+    "comer."""
+    return {
+        resource.ref: resource
+        for resource in render.objects
+        if resource.origin in ("manifest", "flux") and _is_named(resource) and not _yields(resource)
+    }
+
+
+def within(render: Render) -> Iterator[Occurrence]:
+    copies = defaultdict(list)
+    for resource in filter(_is_named, render.objects):
+        copies[resource.ref].append(resource)
+    for group in copies.values():
+        if len(group) > 1:
+            yield from _rendered_twice(group, render.step.name)
+            yield from _applied_twice(group, render)
+
+
+def _rendered_twice(group: Sequence[Resource], step: str) -> Iterator[Occurrence]:
+    regular, hooks, crds = (
+        [one for one in group if one.origin == origin] for origin in ("manifest", "hook", "crds")
+    )
+    keep_one = "Render it once, or give each copy a name of its own."
+    if len(regular) > 1:
+        yield about(regular[-1], step, "error", "an object is rendered twice", keep_one, *_writers(regular))
+    if regular and crds:
+        message = "an object is both in crds/ and in a template, so Helm refuses the install"
+        yield about(regular[0], step, "error", message, keep_one, *_writers([*crds, *regular]))
+    if regular and hooks:
+        # A hook that is gone again before Helm writes the manifest does no lasting harm.
+        passing = all(
+            "hook-succeeded" in str(hook.annotations.get("helm.sh/hook-delete-policy"))
+            and all(event.startswith("pre-") or event == "post-delete" for event in _events(hook))
+            for hook in hooks
+        )
+        severity: Severity = "warning" if passing else "error"
+        message = "an object is both a hook and part of the release"
+        remedy = (
+            "Give the hook a name of its own: Helm deletes the object of that name before it runs a hook."
+        )
+        yield about(hooks[0], step, severity, message, remedy, *_writers([*regular, *hooks]))
+    events = [event for hook in hooks for event in _events(hook)]
+    for copies in (hooks if len(set(events)) < len(events) else [], crds):
+        if any(one.body != copies[0].body for one in copies):
+            message = "an object is rendered twice, and one copy is lost"
+            yield about(copies[-1], step, "warning", message, keep_one, *_writers(copies))
+
+
+def _applied_twice(group: Sequence[Resource], render: Render) -> Iterator[Occurrence]:
+    writers = list(
+        {one.unit: one for one in group if one.origin in ("manifest", "flux") and not _yields(one)}.values()
+    )
+    if len(writers) < 2:
+        return
+    step, remedy = render.step.name, "Leave the object to one unit, and make the others depend on that one."
+    disputed = [
+        path
+        for other in writers[1:]
+        for path, one, two in fields.differences(writers[0].body, other.body)
+        if path[0] not in ("apiVersion", "metadata") and fields.MISSING not in (one, two)
+    ]
+    if disputed:
+        message = "two owners apply one object, and overwrite each other"
+        occurrence = about(writers[-1], step, "error", message, remedy, *_writers(writers))
+        yield replace(occurrence, field=fields.spell(disputed[0]))
+    elif any(_is_pruned(writer, render) for writer in writers):
+        message = "two owners apply one object, and one may prune it from under the other"
+        yield about(writers[-1], step, "warning", message, remedy, *_writers(writers))
+
+
+def moved(render: Render, names: Names) -> Iterator[Occurrence]:
+    """Flux prunes what still bears the old unit's labels, so a move is safe only if the new unit goes "
+    "first."""
+    if not render.previous or not render.expansion.objects:
+        return
+    now = defaultdict(list)
+    for resource in render.expansion.objects:
+        if resource.unit:
+            now[resource.ref].append(resource.unit)
+    graph = edges.graph(render.objects)
+    unseen = {gap.unit for gap in render.expansion.unseen}
+    for old in render.previous.expansion.objects:
+        units = now.get(old.ref, [])
+        if not old.unit or old.unit in unseen or not units or names.ref(old.unit) in map(names.ref, units):
+            continue
+        if _is_pruned(old, render, render.previous) and graph.reachable(old.unit).isdisjoint(units):
+            yield about(
+                render.by_ref[old.ref],
+                render.step.name,
+                "warning",
+                f"objects move from the unit {names.ref(old.unit).name} to {names.ref(units[0]).name}, and "
+                "may be pruned on the way",
+                f"Release them first with the annotation `{_FLUX}/prune: disabled`, and move them in a "
+                "later release.",
+            )
+
+
+def shared(first: Render, twin: Render) -> Iterator[Occurrence]:
+    ours, theirs = owned(first), owned(twin)
+    both = [resource for ref, resource in ours.items() if ref in theirs]
+    is_platform = len(both) >= _PLATFORM and 2 * len(both) > len(ours)
+    for resource in both:
+        kind = "an object in a fixed namespace" if resource.ref.namespace else "a cluster-scoped object"
+        yield about(
+            resource,
+            twin.step.name,
+            "info" if is_platform else "warning",
+            f"releases in two namespaces both own {kind}",
+            "Put the release's namespace into the name, or list the chart under `installed_once` in the "
+            "policy `ownership`.",
+            f"the same release name in the namespaces {first.namespace} and {twin.namespace} gives the same "
+            "object",
+        )
+
+
+def _is_named(resource: Resource) -> bool:
+    return bool(resource.ref.name) and not resource.ref.name.endswith(RANDOM)
+
+
+def _yields(resource: Resource) -> bool:
+    """Whether Flux is told to leave the object, or other writers' fields, alone."""
+    how = str(resource.annotations.get(f"{_FLUX}/ssa")).lower()
+    return resource.origin == "flux" and how in ("merge", "ifnotpresent", "ignore")
+
+
+def _is_pruned(resource: Resource, *renders: Render) -> bool:
+    """By its unit as the first of the renders that holds it has it."""
+    if not resource.unit:
+        return resource.annotations.get("helm.sh/resource-policy") != "keep"
+    unit = next((render.by_ref[resource.unit] for render in renders if resource.unit in render.by_ref), None)
+    spared = "disabled" in (resource.annotations.get(f"{_FLUX}/prune"), resource.labels.get(f"{_FLUX}/prune"))
+    return bool(unit and dig(unit.body, "spec", "prune") is True and not spared)
+
+
+def _events(hook: Resource) -> set[str]:
+    return {event.strip() for event in str(hook.annotations.get("helm.sh/hook")).split(",")}
+
+
+def _writers(copies: Sequence[Resource], most: int = 5) -> Iterator[str]:
+    for one in copies[:most]:
+        yield (
+            f"by the unit {one.unit.name}"
+            if one.unit
+            else f"{'as a hook ' * (one.origin == 'hook')}in {one.source or 'a subchart'}"
+        )
+    if len(copies) > most:
+        yield f"and {len(copies) - most} more"

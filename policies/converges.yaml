@@ -1,0 +1,3 @@
+id: converges
+check: converges
+remedy: Make the template give the same text for the same values.

@@ -1,0 +1,3 @@
+id: ownership
+check: ownership
+remedy: Give each object one owner.

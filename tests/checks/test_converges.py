@@ -1,0 +1,267 @@
+import re
+
+import pytest
+
+from bot.drift import probes
+from tests.repos import told
+
+CHANCE = "a value is drawn by chance"
+CLOCK = "a value follows the clock"
+ORDER = "a value follows map order"
+REVISION = "a value follows the revision"
+FLIP = "a value flips once"
+LOOKUP = "lookup does not give back what it stored"
+BLIND = "lookup finds nothing when it renders"
+
+CHANGES = "every release changes the manifest"
+RESTARTS = "every release restarts pods"
+REGENERATES = "every release regenerates a Secret"
+LOOPS = "the operator upgrades in an endless loop"
+DRIFTS = "permanent drift under Argo CD"
+
+
+def config_map(name, data, kind="ConfigMap", section="data", annotations=""):
+    metadata = f"metadata:\n  name: {name}\n  annotations: {{ {annotations} }}"
+    return f"---\napiVersion: v1\nkind: {kind}\n{metadata}\n{section}:\n  {data}\n"
+
+
+def secret(name, data, section="stringData", annotations=""):
+    return config_map(name, data, "Secret", section, annotations)
+
+
+def deployment(name, pod):
+    return f"---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\nspec:\n  template:\n    {pod}\n"
+
+
+def stored(kind, name, key):
+    return f'(lookup "v1" "{kind}" .Release.Namespace "{name}" | dig "data" "{key}" "")'
+
+
+def review(repo, deployer="helm", **request):
+    repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, deployer: {deployer}}}]"})
+    return repo.check(only=("converges",), **request)
+
+
+def found(report):
+    assert report.error is None, report.error
+    return {
+        (name, finding.field): (finding.severity, finding.message)
+        for finding in report.findings
+        for name in [ref.name for ref in finding.objects] or [None]
+    }
+
+
+EVERY_ROW = (
+    secret("random", "password: {{ randAlphaNum 20 | quote }}")
+    + secret(
+        "kept",
+        f"password: {{{{ {stored('Secret', 'kept', 'password')} | default (uuidv4 | b64enc) }}}}",
+        "data",
+    )
+    + config_map("stamp", "revision: r{{ .Release.Revision }}")
+    + config_map("flag", "upgrading: '{{ .Release.IsUpgrade }}'")
+    + config_map("comment", "same: text  # {{ uuidv4 }}")
+    + config_map("hook", "id: {{ uuidv4 }}", annotations="helm.sh/hook: pre-upgrade")
+    + deployment("rolls", "metadata: {annotations: {revision: r{{ .Release.Revision }} }}")
+)
+
+
+@pytest.mark.parametrize("deployer", ["helm", "flux"])
+def test_helm_and_flux_mind_secrets_and_restarts(repo, deployer):
+    repo.chart(EVERY_ROW)
+    assert found(review(repo, deployer)) == {
+        ("random", "stringData.password"): ("error", f"{REGENERATES}: {CHANCE}"),
+        ("stamp", "data.revision"): ("info", f"{CHANGES}: {REVISION}"),
+        ("flag", "data.upgrading"): ("info", f"the second release changes the manifest: {FLIP}"),
+        ("rolls", "spec.template.metadata.annotations.revision"): ("warning", f"{RESTARTS}: {REVISION}"),
+    }
+
+
+def test_an_operator_compares_raw_text_with_a_blind_dry_run(repo):
+    repo.chart(EVERY_ROW)
+    expected = {
+        ("random", "stringData.password"): ("error", f"{LOOPS}: {CHANCE}"),
+        ("stamp", "data.revision"): ("error", f"{LOOPS}: {REVISION}"),
+        ("flag", "data.upgrading"): ("warning", f"the operator upgrades once more: {FLIP}"),
+        ("comment", None): ("error", f"{LOOPS}: {CHANCE}"),
+        ("rolls", "spec.template.metadata.annotations.revision"): ("error", f"{LOOPS}: {REVISION}"),
+    }
+    assert found(review(repo, "operator")) == expected | {
+        ("kept", "data.password"): ("error", f"{LOOPS}: {BLIND}")
+    }
+    repo.write({".daytwo/policies/converges.yaml": "id: converges\nwith: {dry_run: server}"})
+    assert found(review(repo, "operator")) == expected
+
+
+def test_argo_cd_knows_no_revision_and_no_lookup(repo):
+    repo.chart(EVERY_ROW)
+    assert found(review(repo, "argocd")) == {
+        ("random", "stringData.password"): ("error", f"{DRIFTS}: {CHANCE}"),
+        ("kept", "data.password"): ("error", f"{DRIFTS}: {BLIND}"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("deployer", "expected"),
+    [("helm", ("error", f"{REGENERATES}: {CHANCE}")), ("argocd", ("error", f"{DRIFTS}: {CHANCE}"))],
+)
+def test_chance_that_the_scan_misses_is_still_found(repo, deployer, expected):
+    repo.chart(secret("s", 'id: {{ tpl (print "{{ uuid" "v4 }}") . }}'))
+    assert found(review(repo, deployer)) == {("s", "stringData.id"): expected}
+
+
+@pytest.mark.parametrize(
+    ("deployer", "severity", "effect"),
+    [("helm", "warning", CHANGES), ("operator", "error", LOOPS), ("argocd", "error", DRIFTS)],
+)
+def test_the_clock_shows_at_any_resolution_up_to_a_day(repo, deployer, severity, effect):
+    repo.chart(
+        config_map("epoch", "at: {{ now | unixEpoch | quote }}")
+        + config_map("day", 'on-day: {{ now | date "Jan 2, 2006" | quote }}')
+        + config_map("hashed", 'sum: {{ now | date "2006-01-02" | sha256sum | quote }}')
+    )
+    places = [("epoch", "data.at"), ("day", "data.on-day"), ("hashed", "data.sum")]
+    assert found(review(repo, deployer)) == dict.fromkeys(places, (severity, f"{effect}: {CLOCK}"))
+
+
+def test_a_date_in_utc_is_said_to_be_unchecked(repo):
+    repo.chart(config_map("day", 'utc: {{ dateInZone "2006-01-02" now "UTC" | quote }}'))
+    assert told(review(repo)) == [
+        (
+            "new",
+            "info",
+            "converges",
+            "a field holds today's date: if it comes from `now`, it changes daily, which was not rehearsed",
+        )
+    ]
+
+
+SHUFFLED = (
+    config_map("joined", 'hosts: {{ keys .Values.hosts | join "," }}')
+    + config_map("sorted", 'hosts: {{ keys .Values.hosts | sortAlpha | join "," }}')
+    + deployment("web", "spec: {volumes: [{{ range keys .Values.hosts }}{name: {{ . }} },{{ end }}]}")
+    + "{{ range keys .Values.hosts }}\n"
+    + config_map("host-{{ . }}", "a: b")
+    + "{{ end }}"
+)
+
+
+@pytest.mark.parametrize(
+    ("deployer", "severity", "text", "pods"),
+    [
+        ("helm", "warning", CHANGES, RESTARTS),
+        ("operator", "error", LOOPS, LOOPS),
+        ("argocd", "error", DRIFTS, DRIFTS),
+    ],
+)
+def test_map_order_is_told_at_the_list_not_at_the_items_that_luck_moved(repo, deployer, severity, text, pods):
+    repo.chart(SHUFFLED, "hosts: {a: 1, b: 1, c: 1, d: 1, e: 1, f: 1, g: 1}")
+    documents = {(None, None): ("error", f"{LOOPS}: documents follow map order")}
+    assert found(review(repo, deployer)) == {
+        ("joined", "data.hosts"): (severity, f"{text}: {ORDER}"),
+        ("web", "spec.template.spec.volumes"): (severity, f"{pods}: {ORDER}"),
+    } | (documents if deployer == "operator" else {})
+
+
+def test_a_lookup_that_does_not_give_back_what_it_stored(repo):
+    repo.chart(
+        secret(
+            "twice",
+            f"key: {{{{ {stored('Secret', 'twice', 'key')} | default (randAlpha 9) | b64enc }}}}",
+            "data",
+        )
+        + secret("other-key", f"key: {{{{ {stored('Secret', 'other-key', 'kee')} | default uuidv4 }}}}")
+        + secret("wiped", "key: '{{ if .Release.IsInstall }}{{ uuidv4 }}{{ end }}'")
+        + secret("mode", "key: {{ if .Release.IsInstall }}install{{ else }}upgrade{{ end }}")
+        + f"{{{{ if not {stored('ConfigMap', 'flaps', 'a')} }}}}\n{config_map('flaps', 'a: b')}{{{{ end }}}}"
+    )
+    report = review(repo)
+    assert found(report) == {
+        ("twice", "data.key"): ("error", f"every release corrupts a Secret: {LOOKUP}"),
+        ("other-key", "stringData.key"): ("error", f"{REGENERATES}: {CHANCE}"),
+        ("wiped", "stringData.key"): (
+            "error",
+            "the second release corrupts a Secret: the value that the install drew by chance is not kept",
+        ),
+        ("mode", "stringData.key"): ("info", f"the second release changes the manifest: {FLIP}"),
+        ("flaps", None): ("warning", f"{CHANGES}: {LOOKUP}"),
+    }
+    details = [line for finding in report.findings for line in finding.details]
+    assert "lookup reads this Secret, but does not give back what it stored here" in details
+
+
+def test_growth_is_told_once_at_the_place_that_grows(repo):
+    nested = f'dict "a" 1 "previous" ({stored("ConfigMap", "nested", "state")} | fromYaml) | toYaml | quote'
+    repo.chart(
+        config_map("nested", f"state: {{{{ {nested} }}}}")
+        + config_map("log", f"lines: {{{{ {stored('ConfigMap', 'log', 'lines')} }}}} {{{{ uuidv4 }}}}")
+    )
+    grows = ("error", "an object grows with every release")
+    assert found(review(repo)) == {("nested", "data.state.previous"): grows, ("log", "data.lines"): grows}
+
+
+def test_the_key_is_named_inside_embedded_yaml_and_no_value_is_shown(repo):
+    text = '{{ printf "db:\\n  user: marker-user\\n  password: marker-%s\\ntokens:\\n  marker-%s: a" uuidv4 uuidv4 | b64enc }}'
+    repo.chart(secret("settings", f"config.yaml: {text}", "data"))
+    report = review(repo)
+    assert found(report) == {
+        ("settings", 'data["config.yaml"].db.password'): ("error", f"{REGENERATES}: {CHANCE}"),
+        ("settings", 'data["config.yaml"].tokens'): ("error", f"{REGENERATES}: {CHANCE}"),
+    }
+    assert "marker" not in repr(report)
+
+
+def test_a_hook_counts_only_as_a_secret_that_upgrades_rewrite_and_pods_use(repo):
+    repo.chart(
+        secret("used", "key: {{ uuidv4 }}", annotations="helm.sh/hook: 'pre-install,pre-upgrade'")
+        + secret("spare", "key: {{ uuidv4 }}", annotations="helm.sh/hook: pre-upgrade")
+        + secret("once", "key: {{ uuidv4 }}", annotations="helm.sh/hook: pre-install")
+        + deployment("web", "spec: {volumes: [{secret: {secretName: used}}, {secret: {secretName: once}}]}")
+    )
+    assert found(review(repo)) == {
+        ("used", "stringData.key"): ("warning", f"every release rewrites a hook's Secret: {CHANCE}")
+    }
+
+
+def test_a_stamp_in_many_fields_and_names_is_one_finding(repo):
+    stamped = config_map("unit-{{ . }}-{{ $.Release.Revision }}", "key-{{ . }}: r{{ $.Release.Revision }}")
+    repo.chart(f"{{{{ range until 40 }}}}\n{stamped}{{{{ end }}}}")
+    report = review(repo)
+    assert told(report) == [("new", "info", "converges", f"{CHANGES}: {REVISION}")]
+    assert len(report.findings[0].objects) == 40
+
+
+def test_chance_at_the_base_stays_existing_and_a_graver_cause_is_new(repo):
+    job = "---\napiVersion: batch/v1\nkind: Job\nmetadata:\n  name: migrate-{{ randAlpha 8 | lower }}\n"
+    known = secret("known", "key: {{ uuidv4 }}") + job
+    repo.chart(known + secret("worse", "key: r{{ .Release.Revision }}"))
+    base = repo.commit()
+    repo.chart(known + secret("worse", "key: {{ uuidv4 }}"))
+    assert sorted(
+        (state, severity, message) for state, severity, _, message in told(review(repo, base=base))
+    ) == [
+        ("existing", "error", f"{REGENERATES}: {CHANCE}"),
+        ("existing", "info", f"{CHANGES}: {CHANCE}"),
+        ("fixed", "info", f"{CHANGES}: {REVISION}"),
+        ("new", "error", f"{REGENERATES}: {CHANCE}"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "renders"),
+    [
+        ("# the keys and values are set now\nname: {{ .Values.keys }} {{ .Values.now }}", 0),
+        ("{{ keys .Values.a | sortAlpha }} {{ len (keys .Values.a) }} {{ .Values.a | keys | len }}", 0),
+        ("{{ range (keys .Values.a | uniq | sortAlpha) }} {{ sortAlpha (keys $a) }}", 0),
+        ("{{ range keys .Values.a }}", probes.MANY),
+        ("{{ range $key := keys $a }}", probes.MANY),
+        ("{{ .Values.a | values | first }}", probes.MANY),
+        ('{{ join "," (keys $a) }} {{ keys $b | sortAlpha }}', probes.MANY),
+        ("{{ keys $a }}" + " " * probes.LARGE, probes.FEW),
+        ('{{ date "2006" now }}', 1),
+        ("{{ now.Unix }}", 1),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_the_source_picks_a_fixed_number_of_probes(source, renders):
+    assert len(list(probes.wanted("helm", lambda pattern: bool(re.search(pattern, source))))) == renders
