@@ -93,7 +93,12 @@ def test_without_pins_only_custom_status_in_what_is_released_is_told(repo):
     project(repo, dict.fromkeys(elsewhere, reading) | others | {"chart/wait.sh": script}, policy=None)
     assert found(repo.check()) == [
         ("chart/wait.sh:1", "new", "warning", f"kubectl wait certificate {PREFERRED}"),
-        ("chart/wait.sh:5", "new", "info", "the resource of kubectl wait cannot be resolved: it comes from $KIND"),
+        (
+            "chart/wait.sh:5",
+            "new",
+            "info",
+            "the resource of kubectl wait cannot be resolved: it comes from $KIND",
+        ),
     ]
 
 
@@ -150,12 +155,17 @@ data:
     assert found(repo.check()) == [
         ("chart/wait.sh:1", "new", "error", UNPINNED),
         ("chart/wait.sh:3", "new", "error", UNPINNED),
-        ("chart/wait.sh:4", "new", "info", "the resource of kubectl wait cannot be resolved: it comes from $NOBODY"),
+        (
+            "chart/wait.sh:4",
+            "new",
+            "info",
+            "the resource of kubectl wait cannot be resolved: it comes from $NOBODY",
+        ),
     ]
 
 
 def test_a_call_that_only_the_render_shows_is_told_with_its_object(repo):
-    call = "{{ printf \"%sctl wait machinedeployment a\" \"kube\" }}"
+    call = '{{ printf "%sctl wait machinedeployment a" "kube" }}'
     project(repo, {}, template=job(call))
     report = repo.check()
     assert found(report) == [("chart/templates/all.yaml", "new", "error", UNPINNED)]
@@ -210,7 +220,9 @@ def test_suggestions_are_certain_and_hold_no_password(repo):
     script += "kubectl --token hunter2 get md\n"
     project(repo, {"a.sh": b"\xef\xbb\xbf" + script.replace("\n", "\r\n").encode()})
     report = repo.check()
-    mended = "kubectl -n md get machinedeployments.v1beta1.cluster.x-k8s.io,machines.v1beta1.cluster.x-k8s.io # é"
+    mended = (
+        "kubectl -n md get machinedeployments.v1beta1.cluster.x-k8s.io,machines.v1beta1.cluster.x-k8s.io # é"
+    )
     suggestions = [(f.location.line, f.suggestion) for f in report.findings if f.check == "api-pinning"]
     assert sorted(suggestions) == [(1, mended), (1, mended), (2, None), (3, None)]
     assert "hunter2" not in json.render(report)

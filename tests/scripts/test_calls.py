@@ -186,7 +186,19 @@ def test_names_are_resolved_as_kubectl_does(name, meant):
     assert [f"{meaning.kind}.{meaning.group}" for meaning in Catalog([]).meanings(name)] == meant
 
 
-PIECES = [*"\"'`|>[]{}():-#\\$=, \t\né", "kubectl ", "get ", "md", "\n  ", "{{", "}}", "$(", "a: ", "- ", "$a"]
+PIECES = [
+    *"\"'`|>[]{}():-#\\$=, \t\né",
+    "kubectl ",
+    "get ",
+    "md",
+    "\n  ",
+    "{{",
+    "}}",
+    "$(",
+    "a: ",
+    "- ",
+    "$a",
+]
 PIECES += ["command: ", "-o jsonpath=", "xargs ", "a=", "<<E\n", "sh -c ", "f() { ", '"$@"', "alias "]
 
 

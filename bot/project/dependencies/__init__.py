@@ -1,0 +1,1 @@
+"""The charts that a chart depends on but does not hold: what `helm dependency build` would add."""

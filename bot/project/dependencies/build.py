@@ -1,0 +1,161 @@
+"""A chart's files with its dependencies in place. Helm takes no part, so it never sees a credential."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from bot import limits
+from bot.cache import Cache
+from bot.errors import BadInput
+from bot.kube.objects import mappings_at
+from bot.project.chart import ChartFile, chart_files, metadata, unpacked
+from bot.project.dependencies.versions import satisfies
+from bot.project.tree import Tree, join
+
+MOST_DEPENDENCIES = 500
+
+_DEEPEST = 10
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_VENDORED = re.compile(r"charts/[^/_.][^/]*(\.tgz|/Chart\.yaml)")
+
+
+class Dependency(NamedTuple):
+    name: str
+    version: str  # a constraint
+    repository: str
+    locked: str = ""
+
+
+class _Vendored(NamedTuple):
+    entry: str  # an archive or a folder, from the chart's top
+    name: str
+    version: str
+
+
+def built(
+    tree: Tree, chart: str, hosts: tuple[str, ...] | None, cache: Cache, above: tuple[str, ...] = ()
+) -> dict[str, ChartFile]:
+    """`chart_files`, plus missing dependencies, less the stale archives that those replace."""
+    files = chart_files(tree, chart)
+    wanted = _declared(tree, chart)
+    vendored = [*_vendored(files, {dependency.name for dependency in wanted})] if wanted else []
+    kept = set()
+    added: dict[str, ChartFile] = {}
+    done: set[object] = set()
+    for dependency in wanted:
+        copies = [copy for copy in vendored if copy.name == dependency.name]
+        usable = next((copy for copy in copies if _will_do(tree, chart, copy, dependency)), None)
+        kept |= {usable} if usable else set()
+        local = dependency.repository.startswith("file://")
+        try:
+            if usable and (not local or usable.entry.endswith(".tgz")):
+                continue
+            if local:
+                source = join(
+                    chart, usable.entry if usable else dependency.repository.removeprefix("file://")
+                )
+                if source not in done:
+                    done.add(source)
+                    inner = _local(
+                        tree, source, dependency, bool(usable), hosts, cache, (*above, tree.resolve(chart))
+                    )
+                    folder = usable.entry if usable else f"charts/{dependency.name}"
+                    folder += f"-{len(done)}" if f"{folder}/Chart.yaml" in added else ""
+                    files = {name: file for name, file in files.items() if not name.startswith(f"{folder}/")}
+                    added |= {f"{folder}/{name}": file for name, file in inner.items()}
+            else:
+                from bot.project.dependencies.remote import fetched
+
+                version, archive = fetched(dependency, hosts, cache)
+                added[f"charts/{dependency.name}-{version}.tgz"] = archive
+        except BadInput as error:
+            raise BadInput(f"dependency {dependency.name}: {error}") from None
+        if len(added) > limits.FOLDER_FILES:
+            raise BadInput(f"the dependencies hold more than {limits.FOLDER_FILES:,} files")
+    names = {dependency.name for dependency in wanted}
+    stale = {copy.entry for copy in vendored if copy.name in names and copy not in kept}
+    return {name: file for name, file in files.items() if name not in stale} | added
+
+
+def _declared(tree: Tree, chart: str) -> list[Dependency]:
+    """Those with a repository. One without has to be vendored, and Helm says so if it is not."""
+
+    def listed(*names: str) -> list[dict[str, Any]]:
+        for name in names:
+            path = join(chart, name)
+            content = tree.read(path) if tree.is_file(path) else b""
+            if b"dependencies" in content:
+                # `version: 1.10` is no number.
+                quoted = re.sub(rb"(\bversion: +)([\d.]+)(?=[\s,}]|$)", rb'\1"\2"', content)
+                return mappings_at(metadata(quoted) or metadata(content), "dependencies")
+        return []
+
+    def texts(entry: dict[str, Any]) -> Dependency:
+        name, version, repository = (str(entry.get(key) or "").strip() for key in Dependency._fields[:3])
+        return Dependency(name, version, repository.rstrip("/"))
+
+    declared = [each for each in map(texts, listed("requirements.yaml", "Chart.yaml")) if each.repository]
+    if len(declared) > MOST_DEPENDENCIES:
+        raise BadInput(f"the chart has more than {MOST_DEPENDENCIES} dependencies")
+    locks = [*map(texts, listed("Chart.lock", "requirements.lock"))][:MOST_DEPENDENCIES] if declared else []
+    return [_locked(dependency, locks) for dependency in declared]
+
+
+def _locked(dependency: Dependency, locks: list[Dependency]) -> Dependency:
+    """A lock that Chart.yaml has moved on from is passed over, as `helm dependency update` would."""
+    if not _NAME.fullmatch(dependency.name):
+        raise BadInput(f"{dependency.name!r} cannot be the name of a dependency")
+    is_named = "://" not in dependency.repository
+    for lock in locks:
+        same = lock.name == dependency.name and (is_named or lock.repository == dependency.repository)
+        if same and lock.repository and satisfies(lock.version, dependency.version):
+            return dependency._replace(repository=lock.repository, locked=lock.version)
+    return dependency
+
+
+def _vendored(files: Mapping[str, ChartFile], names: set[str]) -> Iterator[_Vendored]:
+    for entry in filter(_VENDORED.fullmatch, files):
+        packaged = re.fullmatch(r"charts/(.+?)-(v?\d+\.\d+\.\d+.*)\.tgz", entry)
+        if packaged and packaged[1] in names:
+            yield _Vendored(entry, packaged[1], packaged[2])
+            continue
+        if entry.endswith(".tgz"):
+            top = f"{entry.removesuffix('.tgz')}.unpacked/Chart.yaml"
+            about = metadata(unpacked({entry: files[entry]}).get(top, b""))
+        else:
+            about = metadata(files[entry].read())
+        yield _Vendored(entry.removesuffix("/Chart.yaml"), str(about.get("name")), str(about.get("version")))
+
+
+def _will_do(tree: Tree, chart: str, copy: _Vendored, dependency: Dependency) -> bool:
+    if not copy.entry.endswith(".tgz"):
+        return True  # Helm never replaces a folder
+    path, tracked = tree.resolve(join(chart, copy.entry)), tree.paths()
+    at = bisect_left(tracked, path)
+    if tracked[at : at + 1] != [path]:
+        # Left by an earlier build: a commit would be checked without it, and must get the same.
+        if dependency.repository.startswith("file://"):
+            return False
+        if dependency.locked:
+            return copy.version == dependency.locked
+    return satisfies(copy.version, dependency.version)
+
+
+def _local(
+    tree: Tree,
+    source: str,
+    dependency: Dependency,
+    is_vendored: bool,
+    hosts: tuple[str, ...] | None,
+    cache: Cache,
+    above: tuple[str, ...],
+) -> dict[str, ChartFile]:
+    if tree.resolve(source) in above or len(above) > _DEEPEST:
+        raise BadInput(f"{source} depends on itself, or dependencies are nested more than {_DEEPEST} deep")
+    if not tree.is_file(join(source, "Chart.yaml")):
+        raise BadInput(f"there is no chart at {source}; correct its `repository`")
+    version = str(metadata(tree.read(join(source, "Chart.yaml"))).get("version"))
+    if not is_vendored and not satisfies(version, dependency.version):
+        raise BadInput(f"{source} is at version {version}, not {dependency.version}; change either of them")
+    return built(tree, source, hosts, cache, above)

@@ -1,0 +1,78 @@
+"""Version constraints in Helm's dialect, which neither npm's nor Python's libraries read alike."""
+
+import re
+from collections.abc import Iterable
+
+from bot.errors import BadInput
+
+_SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
+_VERSION = re.compile(rf"v?(\d{{1,18}})(?:\.(\d{{1,18}}))?(?:\.(\d{{1,18}}))?{_SUFFIX}")
+_PART = r"(?:\d{1,18}|[xX*])"
+_TERM = re.compile(
+    rf"[\s,]*+(!=|>=|=>|<=|=<|~>|[=<>~^]?)\s*+v?({_PART}(?:\.{_PART}){{0,2}}){_SUFFIX}(?![^\s,])"
+)
+
+Order = tuple[tuple[int, ...], bool, list[tuple[bool, int, str]]]
+
+
+def is_exact(constraint: str) -> bool:
+    found = _VERSION.fullmatch(constraint)
+    return bool(found and found[3])
+
+
+def satisfies(version: str, constraint: str) -> bool:
+    found = _VERSION.fullmatch(version)
+    if not found or not constraint:
+        return bool(found)
+    order = _of(version)
+    alternatives = re.sub(r"(?<!\S)(\S++)\s++-\s++(\S++)", r">=\1 <=\2", constraint).split("||")
+    for alternative in alternatives:
+        terms = _TERM.findall(alternative)
+        if not terms or _TERM.sub("", alternative).strip(" ,"):
+            raise BadInput(f"{constraint!r} is not a version constraint")
+        welcome = not found[4] or any(prerelease for _, _, prerelease in terms)
+        if welcome and all(_holds(order, *term) for term in terms):
+            return True
+    return False
+
+
+def newest(versions: Iterable[str], constraint: str) -> str | None:
+    return max((each for each in versions if satisfies(each, constraint or "*")), key=_of, default=None)
+
+
+def _of(version: str) -> Order:
+    found = _VERSION.fullmatch(version)
+    assert found
+    return _order([int(number or 0) for number in found.groups()[:3]], found[4] or "")
+
+
+def _order(numbers: list[int], prerelease: str) -> Order:
+    parts = [(not part.isdigit(), len(part) * part.isdigit(), part) for part in prerelease.split(".")]
+    return tuple([*numbers, 0, 0, 0][:3]), not prerelease, parts
+
+
+def _holds(version: Order, operator: str, spelt: str, prerelease: str) -> bool:
+    given = [int(number) for number in re.findall(r"\d+", re.split(r"[xX*]", spelt)[0])]
+    low = _order(given, prerelease)
+
+    def shares(count: int) -> bool:
+        return list(version[0][:count]) == given[:count]
+
+    equal = version == low if len(given) == 3 else shares(len(given))
+    match operator:
+        case "" | "=":
+            return equal and version >= low
+        case "!=":
+            return not equal
+        case ">=" | "=>":
+            return version >= low
+        case ">":
+            return version > low and not equal
+        case "<":
+            return version < low
+        case "<=" | "=<":
+            return version < low or equal
+        case "^":
+            return version >= low and shares(next((at + 1 for at, n in enumerate(given) if n), len(given)))
+        case _:
+            return version >= low and shares(min(len(given), 2))
