@@ -1,5 +1,6 @@
 """The default pack, merged with a project's own policies."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -63,6 +64,14 @@ def _documents(tree: Tree, mistakes: list[Mistake]) -> Iterator[tuple[str, yaml.
         hidden = name.rpartition("/")[2].startswith(".")
         return hidden or (name == EXAMPLES if is_folder else not name.lower().endswith(reading.SUFFIXES))
 
+    for name in tree.names(posixpath.dirname(FOLDER)):
+        if (
+            name.startswith("polic")
+            and name != posixpath.basename(FOLDER)
+            and not name.endswith((".md", ".json"))
+        ):
+            stray = Location(posixpath.join(posixpath.dirname(FOLDER), name))
+            mistakes.append(Mistake(stray, f"policies are read only from the folder {FOLDER}/"))
     try:
         # Where a link dangles, reading it says so: a policy must not vanish in silence.
         if tree.kind_at(FOLDER) and not tree.is_folder(FOLDER):
@@ -82,10 +91,12 @@ def read_policy(file: str, node: yaml.Node) -> tuple[Document, Policy | None]:
     check = named.lower() if named else default.check if default else None
     if check not in checks.names():
         check = None
+    if not isinstance(node, yaml.MappingNode):
+        document = Document(file, lines={(): node.start_mark.line + 1})
+        document.object_to((), "a policy is a mapping with an `id`; put --- between policies")
+        return document, None
     document = reading.read(file, node, schema.of_check(check))
     entry = document.value
-    if not isinstance(entry, dict):
-        return document, None
     if "when" in entry and document.is_sound("when"):
         for cause in expressions.mistakes(entry["when"], expressions.WHEN):
             document.object_to(("when",), cause)
@@ -101,7 +112,8 @@ def read_policy(file: str, node: yaml.Node) -> tuple[Document, Policy | None]:
         )
         return document, None
     policy = default or replace(_bare(id or "", check), own=True)
-    if document.is_sound("with"):
+    misplaced = entry.keys() - schema.keys()
+    if document.is_sound("with") and ("with" in entry or not misplaced):
         for path, cause in _wrong_parameters(check, {**policy.params, **entry.get("with", {})}):
             document.object_to(("with", *path), cause)
     return document, None if document.mistakes else replace(

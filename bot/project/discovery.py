@@ -14,7 +14,7 @@ from bot.project.reading import SUFFIXES
 from bot.project.tree import Tree, join
 
 DEFAULT = "default"
-CONVENTIONS = ("test-values/*/", "ci/*-values.y*ml")
+CONVENTIONS = ("test-values/*/", "ci/*-values.yaml", "ci/*-values.yml")
 
 _SPECS = ("test-spec.yaml", "test-spec.yml")
 _LONGEST_RELEASE = 53

@@ -77,7 +77,7 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
         case "additionalProperties" if "patternProperties" not in error.schema:
             for key in value:
                 if key not in keys:
-                    yield (*path, key), f"unknown key{hint(key, keys)}"
+                    yield (*path, key), f"unknown key{_belongs(key, keys) or hint(key, keys)}"
         case "required":
             misspelt = {nearest(key, keys) for key in value if key not in keys}
             for key in rule:
@@ -88,6 +88,8 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
             wanted = " or ".join(_TYPES[name] for name in types_of(error.schema))
             found = {dict: "a mapping", list: "a list", type(None): "nothing"}.get(type(value))
             advice = '; quote text that holds ": "' if wanted == "text" and isinstance(value, dict) else ""
+            if "examples" in error.schema:
+                advice = f"; write it like {quoted(error.schema['examples'][0])}"
             yield path, f"expected {wanted}, found {found or quoted(value)}{advice}"
         case "enum" | "const":
             yield path, f"{quoted(value)} is not valid{hint(value, error.schema.get('enum', [rule]))}"
@@ -103,3 +105,9 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
             yield from _reworded(closest)
         case _:
             yield path, error.message[:300]
+
+
+def _belongs(key: str, keys: Mapping[str, Schema]) -> str | None:
+    """For a key that is indented too little."""
+    below = (name for name, inner in keys.items() if key in inner.get("items", inner).get("properties", ()))
+    return next((f"; it belongs under `{name}`" for name in below), None)

@@ -98,6 +98,7 @@ def _value(document: Document, node: yaml.Node, schema: Schema, path: FieldPath)
     schema = _branch(schema, node)
     types = types_of(schema)
     if types == ["array"] and not isinstance(node, yaml.SequenceNode):
+        document.lines[*path, 0] = node.start_mark.line + 1
         return [_value(document, node, schema.get("items", {}), (*path, 0))]
     if node.tag.startswith("!"):
         document.object_to(path, f"YAML reads {quoted(node.tag)} as a tag; quote text that begins with !")

@@ -88,7 +88,7 @@ _WAIVER = record(
     {
         "policy": text("The id of the policy whose findings are waived."),
         "reason": text("Why the finding is acceptable.", pattern=r"\S", examples=["recreated by hand"]),
-        "object": text("Only this `Kind`, `Kind/name` or `Kind/namespace/name` (globs)."),
+        "object": text("Only this `Kind`, `Kind/name` or `Kind/namespace/name`, or this file (globs)."),
         "chart": text("Only the chart at this path (a glob)."),
         "scenario": text("Only this scenario (a glob)."),
         "expires": text("The last day on which it holds.", format="date", examples=["2027-03-01"]),
