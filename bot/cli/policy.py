@@ -1,0 +1,99 @@
+"""`daytwo policy list` and `daytwo policy test`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot import globs
+from bot.cli import options
+from bot.cli.explain import working_tree
+from bot.errors import CannotCheck
+from bot.findings import Location
+from bot.policy import examples
+from bot.policy.examples import Example
+from bot.policy.load import EXAMPLES, FOLDER, PACK, default_pack, load_policies
+from bot.policy.model import Policy
+from bot.project.mistakes import Mistake, hint, quoted, refuse
+from bot.project.tree import FolderTree
+from bot.report import wording
+from bot.report.escaping import lines_of, printable
+from bot.review.trial import Trial, tried
+
+app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="List and test policies.")
+app.add_typer(group, name="policy")
+
+
+@group.command("list")
+def list_policies(repo: options.Repo = Path()) -> None:
+    """Show every policy: where it applies, and where it comes from."""
+    rows = [("ID", "CHECK", "SEVERITY", "SCENARIOS", "FROM"), *map(_row, load_policies(working_tree(repo)))]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+
+
+def _row(policy: Policy) -> tuple[str, ...]:
+    scenarios = (", ".join(policy.scenarios) or "all") + (" (when …)" if policy.when else "")
+    source = f"default, changed at {policy.location}" if policy.location else "default"
+    source = str(policy.location) if policy.own else source
+    return policy.id, policy.check, policy.severity or "as graded", scenarios, source
+
+
+@group.command("test")
+def test(
+    repo: options.Repo = Path(),
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--policy", metavar="GLOB", help="Only these policies, which may be default ones."),
+    ] = None,
+) -> None:
+    """Run policies on their examples. Exit status 1 if one does not pass or fail as it should."""
+    tree = working_tree(repo)
+    policies = {policy.id: policy for policy in load_policies(tree)}
+    found = examples.find(tree, f"{FOLDER}/{EXAMPLES}")
+    refuse(
+        Mistake(Location(one.path), f"no policy has the id {quoted(one.policy)}{hint(one.policy, policies)}")
+        for one in found
+        if one.policy not in policies
+    )
+    work: list[tuple[Example, Policy | None]] = [(one, policies[one.policy]) for one in found]
+    if only:
+        work += [(one, default_pack().get(one.policy)) for one in examples.find(FolderTree(PACK), EXAMPLES)]
+        work = [(one, policy) for one, policy in work if globs.selected(one.policy, only)]
+    if not work:
+        raise CannotCheck(_nothing_to_test(only or [], policies))
+
+    store = options.local_store()
+    wrong = 0
+    for example, policy in work:
+        trial = tried(example, policy, store)
+        wrong += trial.problem is not None
+        print(*_told(trial), sep="\n", flush=True)
+    covered = {(one.policy, one.must_fail) for one, _ in work}
+    for id in (id for id, policy in policies.items() if policy.own and globs.selected(id, only or ())):
+        if lacking := [
+            name for name, fails in (("pass", False), ("fail", True)) if (id, fails) not in covered
+        ]:
+            print(f"note   {id} has no example under {'/ or '.join(lacking)}/")
+    print(f"\n{'fail' if wrong else 'pass'}: {wording.count(len(work), 'example')}, {wrong} wrong")
+    raise typer.Exit(1 if wrong else 0)
+
+
+def _nothing_to_test(only: list[str], policies: dict[str, Policy]) -> str:
+    if only and not any(globs.selected(id, only) for id in policies):
+        return f"no policy matches {quoted(only[0])}{hint(only[0], policies)}"
+    return f"there are no examples; put manifests in {FOLDER}/{EXAMPLES}/POLICY/pass/ and fail/"
+
+
+def _told(trial: Trial) -> Iterator[str]:
+    name = printable(trial.example.path.partition(f"{EXAMPLES}/")[2])
+    yield f"{'WRONG' if trial.problem else 'ok':6} {name}"
+    lines = lines_of(trial.problem) if trial.problem else []
+    if trial.idle:
+        lines.append("the policy selects nothing in it, by its `scenarios`, `steps` or `with`")
+    for finding in trial.findings:
+        lines += [wording.headline(finding), *(wording.body(finding, chart=False) if trial.problem else ())]
+    yield from (f"         {line}" for line in lines)

@@ -1,0 +1,89 @@
+"""A first `.daytwo.yaml` for a repository. It checks what no config would, and shows what to add."""
+
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bot.errors import CannotCheck
+from bot.project import discovery
+from bot.project.tree import Tree
+
+# Names that often hold values, but not so surely that a failure to render them should block.
+_LIKELY_VALUES = (
+    "values[-._]*.y*ml",
+    "*[-._]values.y*ml",
+    "ci/*.y*ml",
+    "values/*.y*ml",
+    "examples/*values*.y*ml",
+)
+_SHOWN = 3
+
+_SETTINGS = """\
+    # namespace: default
+    # deployer: helm            # what runs Helm: helm, flux, argocd or operator
+    # helm: "3.17"              # default: the helm on PATH
+    # upgrade_from: [v1.0.0]    # git refs to upgrade from, besides the base
+"""
+_ENDING = """
+# mode: advisory                # the bot reports, and blocks nothing
+# waivers:
+#   - {policy: immutable-fields, object: StatefulSet/db, reason: recreated by hand}
+"""
+
+
+def starter(tree: Tree) -> str:
+    charts = discovery.charts(tree)
+    if not charts:
+        raise CannotCheck("there is no chart here: no Chart.yaml, or only those of libraries")
+    entries = [
+        f"  - path: {_plain(path)}\n{'' if index else _SETTINGS}{''.join(_scenarios(tree, group))}"
+        for index, (path, group) in enumerate(_grouped(charts).items())
+    ]
+    heading = "# What daytwo rehearses. `daytwo schema` describes every key.\nversion: 1\ncharts:\n"
+    return heading + "".join(entries) + _ENDING
+
+
+def _grouped(charts: list[str]) -> dict[str, list[str]]:
+    """Neighbours share a glob, which also takes in the charts that are added later."""
+    folders = defaultdict(list)
+    for chart in charts:
+        folders[posixpath.dirname(chart)].append(chart)
+    grouped = {}
+    for folder, group in folders.items():
+        if len(group) > 1 and not any(posixpath.basename(chart).startswith(".") for chart in group):
+            grouped[posixpath.join(folder, "*")] = group
+        else:
+            grouped |= {chart: [chart] for chart in group}
+    return grouped
+
+
+def _scenarios(tree: Tree, charts: list[str]) -> Iterator[str]:
+    chart, *others = charts
+    if others:
+        yield f"    # {len(charts)} charts. To give one of them settings of its own, list it too.\n"
+        return
+    found = discovery.scenarios(tree, chart)
+    used = {tree.resolve(path) for scenario in found for path in scenario.values if tree.is_file(path)}
+    likely = {path for pattern in _LIKELY_VALUES for path in discovery.matches(tree, chart, pattern)}
+    unused = sorted(
+        path.removeprefix(f"{chart}/")
+        for path in likely
+        if tree.is_file(path) and tree.resolve(path) not in used and "schema" not in posixpath.basename(path)
+    )
+    yield "    scenarios:\n"
+    for pattern in discovery.CONVENTIONS:
+        if discovery.scenarios(tree, chart, [pattern]):
+            yield f"      - discover: {pattern}\n"
+    if not found:
+        yield f"      - name: {discovery.DEFAULT}           # the chart's own values\n"
+    for path in unused[:_SHOWN]:
+        name = re.sub(r"^values[-._]|[._]values$", "", discovery.name_of(path))
+        yield f"      # - {{name: {_plain(name)}, values: [{_plain(path)}]}}\n"
+    if not unused:
+        yield "      # - {name: large, set: [replicaCount=3]}\n"
+
+
+def _plain(text: str) -> str:
+    return text if re.fullmatch(r"[\w.][-\w./*]*", text) and text.lower() != "null" else json.dumps(text)
