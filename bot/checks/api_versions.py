@@ -1,0 +1,168 @@
+"""Finds API versions that the cluster does not serve, or soon will not.
+
+Manifests are read, and so is every reference in them that has an `apiVersion` and a `kind`, such as
+`healthChecks` or `scaleTargetRef`. Kubernetes is judged at the chart's `kube`, Flux and Cluster API at
+the policy's `releases`, and any other kind by its CRD, where the release or the fixtures hold it.
+
+- **A version that is not served** is an error: it was removed, is not there yet, or never existed. It is a
+  warning in a reference or a test hook, for another cluster, and when the project's release is not known.
+- **A deprecated version**, or **an alpha or beta one where a stable one is served**, is a warning. It is
+  a note while there is no stable version to turn to and no removal in sight.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from bot.findings import Location, Occurrence, Severity
+from bot.kube import fields, kinds
+from bot.kube.fields import FieldPath
+from bot.kube.kinds import KUBERNETES, Lifetime
+from bot.kube.objects import Body, Resource, mappings_at
+from bot.policy.model import Policy
+from bot.rehearsal import hooks
+from bot.rehearsal.model import Rehearsal
+from bot.upgrade.refusals import surroundings
+
+_RELEASE = {"type": "string", "pattern": r"^v?\d+\.\d+(\.\d+)?$"}
+PARAMETERS = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "releases": {
+            "description": 'The releases that the cluster runs: `{flux: "2.6", cluster-api: "1.10"}`.',
+            "type": "object",
+            "additionalProperties": False,
+            "properties": {"flux": _RELEASE, "cluster-api": _RELEASE},
+        }
+    },
+}
+STEPS = ("install", "upgrade")
+REMEDY = "use a version that the cluster serves"
+
+_PROJECTS = {"flux": "Flux", "cluster-api": "Cluster API"}
+_API_VERSION = re.compile(r"(?:([a-z0-9.-]+)/)?(v\d+(?:(?:alpha|beta)\d+)?)")
+_LATEST = "999.0"
+
+
+class _Verdict(NamedTuple):
+    severity: Severity
+    problem: str
+    instead: str | None
+
+
+def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+    releases = {_PROJECTS[name]: release for name, release in policy.params.get("releases", {}).items()}
+    releases[KUBERNETES] = rehearsal.kube
+    for render in rehearsal.at(policy.steps):
+        definitions = surroundings(render).definitions
+        for resource in render.objects:
+            for path, api_version, kind in _uses(resource):
+                parts = _API_VERSION.fullmatch(api_version)
+                if not parts:
+                    continue
+                group, version = parts[1] or "", parts[2]
+                definition = definitions.get((resource.ref.cluster, group, kind))
+                verdict = _by_definition(definition, version) if definition else None
+                verdict = verdict or _by_table(group, version, kind, releases, defined=bool(definition))
+                if not verdict:
+                    continue
+                doubtful = path or resource.ref.cluster or (resource.origin == "hook" and _is_test(resource))
+                yield Occurrence(
+                    "warning" if doubtful and verdict.severity == "error" else verdict.severity,
+                    f"{'a reference to ' if path else ''}{kind} {api_version} {verdict.problem}",
+                    render.step.name,
+                    resource.ref,
+                    fields.spell((*path, "apiVersion")),
+                    key=api_version,
+                    location=Location(resource.source) if resource.source else None,
+                    remedy=f"use {verdict.instead}"
+                    if verdict.instead
+                    else f"do without {kind} in this version",
+                )
+
+
+def _is_test(hook: Resource) -> bool:
+    return all(event.startswith("test") for event in hooks.events(hook))
+
+
+def _uses(resource: Resource) -> Iterator[tuple[FieldPath, str, str]]:
+    """The object's own version, then those of its references."""
+    stack: list[tuple[FieldPath, Any]] = [((), resource.body)]
+    while stack:
+        path, value = stack.pop()
+        if isinstance(value, dict):
+            api_version, kind = value.get("apiVersion"), value.get("kind")
+            if isinstance(api_version, str) and isinstance(kind, str):
+                yield path, api_version, kind
+            if kind == "CustomResourceDefinition":
+                continue
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        stack += [((*path, key), item) for key, item in items if isinstance(item, dict | list)][::-1]
+
+
+def _by_definition(definition: Body, version: str) -> _Verdict | None:
+    kind = kinds.of_crd(definition)
+    if not kind or not kind.versions:
+        return None
+    deprecated = [
+        entry.get("name") for entry in mappings_at(definition, "spec", "versions") if entry.get("deprecated")
+    ]
+    instead = next((kind.api_version(name) for name in kind.versions if name not in deprecated), None)
+    if version not in kind.versions:
+        return _Verdict("error", "is not served by its CRD", instead)
+    return _Verdict("warning", "is deprecated by its CRD", instead) if version in deprecated else None
+
+
+def _by_table(
+    group: str, version: str, kind: str, releases: Mapping[str, str], defined: bool
+) -> _Verdict | None:
+    lives = kinds.lifetimes(group, kind)
+    project = next((life.project for life in lives.values()), KUBERNETES)
+    if defined or project not in (KUBERNETES, *_PROJECTS.values()):
+        return None
+    release = releases.get(project, _LATEST)
+    instead = _current(group, kind, project, release)
+    if version in lives:
+        return _by_lifetime(lives[version], version, release, instead)
+    built_in = (
+        any(other.group == group for other in kinds.served(release)) if project == KUBERNETES else False
+    )
+    # An alpha version may be newer than the table, and so may any version on a newer Kubernetes.
+    if built_in and instead and "alpha" not in version and kinds.reached(kinds.NEWEST, release):
+        return _Verdict("error", f"does not exist in Kubernetes {release}", instead)
+    return None
+
+
+def _by_lifetime(life: Lifetime, version: str, release: str, instead: str | None) -> _Verdict | None:
+    project, certain = life.project, release != _LATEST
+    if kinds.reached(release, life.removed):
+        return _Verdict(
+            "error" if certain else "warning", f"was removed in {project} {life.removed}", instead
+        )
+    if life.introduced == "off":
+        return _Verdict("warning", f"is not served unless {project} is set up for it", instead)
+    if not life.is_served(release):
+        return _Verdict("error", f"needs {project} {life.introduced}, and the cluster has {release}", instead)
+    has_stable = instead is not None and _is_stable(instead) and not _is_stable(version)
+    if kinds.reached(release, life.deprecated):
+        removal = f" and is removed in {life.removed}" if life.removed else ""
+        problem = f"is deprecated since {project} {life.deprecated}{removal}"
+        return _Verdict("warning" if removal or has_stable else "info", problem, instead)
+    return (
+        _Verdict("warning", "is not stable, though a stable version exists", instead) if has_stable else None
+    )
+
+
+def _is_stable(version: str) -> bool:
+    return not re.search(r"(alpha|beta)\d+$", version)
+
+
+def _current(group: str, kind: str, project: str, release: str) -> str | None:
+    """The version to use at that release: in the same group, else in the built-in group that has the kind."""
+    groups = [group, *(other.group for other in kinds.served(release) if other.kind == kind)]
+    for candidate in groups if project == KUBERNETES else [group]:
+        for version, life in kinds.lifetimes(candidate, kind).items():
+            if life.is_served(release) and not kinds.reached(release, life.deprecated):
+                return f"{candidate}/{version}".removeprefix("/")
+    return None

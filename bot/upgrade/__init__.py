@@ -1,0 +1,1 @@
+"""What a release does to the objects that are already there; pure."""
