@@ -26,7 +26,7 @@ from bot.review.outcome import Judged, Outcome, pack
 from bot.review.plan import Job, Plan, timing_key
 from bot.review.side import Side
 
-_CHANCE = r"\b(rand[A-Z]\w*|uuidv4|shuffle)\b"
+_CHANCE = r"\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|htpasswd|bcrypt|encryptAES)\b|[{(|=]-?\s*now\b"
 
 
 def cached_outcome(plan: Plan, job: Job) -> Outcome | None:
@@ -98,16 +98,17 @@ class _Run:
         return outcome
 
     def rehearse(self, rows: Mapping[str, list[Step]]) -> dict[str, Rehearsal]:
-        """Both sides at once. Names that differ may do so by chance, which takes a repeat to tell."""
+        """Both sides at once. What differs may do so by chance, which takes a repeat to tell."""
         done = self._rehearse(rows)
-        name_sets = {
-            frozenset(rehearsal.names.ref(resource.ref) for resource in render.rendered)
-            for rehearsal in done.values()
-            for render in rehearsal.at(steps.LIFE)
+        life = [(rehearsal, render) for rehearsal in done.values() for render in rehearsal.at(steps.LIFE)]
+        names = {frozenset(one.names.ref(item.ref) for item in render.rendered) for one, render in life}
+        installs = {
+            tuple(item.text for item in render.rendered) for _, render in life if not render.step.after
         }
-        if len(name_sets) > 1 and any(self._rehearser(name).mentions(_CHANCE) for name in rows):
-            sample = [steps.repeat("install")]
-            done = self._rehearse(dict.fromkeys(rows, sample))
+        if (len(names) > 1 or len(installs) > 1) and any(
+            self._rehearser(name).mentions(_CHANCE) for name in rows
+        ):
+            done = self._rehearse({name: [steps.repeat("install")] for name in rows})
         return done
 
     def _rehearse(self, rows: Mapping[str, list[Step]]) -> dict[str, Rehearsal]:

@@ -152,7 +152,7 @@ def _plan(request: Request, repository: Repository, workshop: Workshop) -> Plan:
         rules = _rules(tree, _target_project(tree, config), request)
         proposed = _proposed(head, base, rules, request)
     else:
-        rules = _rules(head.tree, head.project, request)
+        rules = _rules(_policies_beside(request) or head.tree, head.project, request)
 
     plan = Plan(request, head, base, rules, proposed, tuple(pairs(base, head)), repository)
     if not plan.jobs and (request.scenarios or request.charts):
@@ -167,6 +167,14 @@ def _given_config(request: Request) -> ConfigFile | None:
         return ConfigFile(str(request.config), request.config.read_bytes()) if request.config else None
     except OSError as error:
         raise CannotCheck(f"{request.config} cannot be read: {error.strerror}") from None
+
+
+def _policies_beside(request: Request) -> Tree | None:
+    """A config that is kept apart from the repository may bring its own .daytwo/policies."""
+    folder = request.config.resolve().parent if request.config else None
+    if folder and folder != request.repo.resolve() and (folder / ".daytwo/policies").is_dir():
+        return FolderTree(folder)
+    return None
 
 
 def _head_project(tree: Tree, config: ConfigFile | None) -> Project:

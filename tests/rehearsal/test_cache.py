@@ -1,0 +1,124 @@
+from dataclasses import replace
+from itertools import count
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bot.cache import Cache, FolderStore
+from tests.rehearsal.charts import config, config_map
+from tests.repos import Repo
+
+
+def renders(repo, **request):
+    report = repo.check(store=FolderStore(repo.path.parent / "cache"), **request)
+    assert report.error is None
+    return report.stats.renders
+
+
+def test_only_files_that_a_template_can_reach_count(repo):
+    repo.chart(
+        config_map(a="{{ tpl .Values.text . | quote }}"), values="text: '{{ tpl (.Files.Get \"one\") . }}'"
+    )
+    repo.write(config(steps="[install]"))
+    repo.write({"chart/one": '{{ .Files.Get "two" }}', "chart/two": "2", "chart/.helmignore": "*.bak"})
+    assert renders(repo) == 1
+
+    repo.write({"chart/README.md": "Use .Files as you like", "chart/templates/old.bak": "{{ broken"})
+    assert renders(repo) == 0
+    repo.write({"chart/two": "changed"})
+    assert renders(repo) == 1
+
+    repo.chart(config_map(a='{{ .Files.Get (print "t" "wo") | quote }}'))
+    assert renders(repo) == 1
+    repo.write({"chart/README.md": "now any file may be read"})
+    assert renders(repo) == 1
+
+
+def test_alike_scenarios_steps_and_sides_render_once(repo):
+    repo.chart(config_map())
+    repo.write(config(steps="[install, retry, reconcile, upgrade]"))
+    repo.write({f"chart/ci/{name}-values.yaml": "a: 1" for name in "abc"})
+    repo.commit()
+    assert repo.check(base="HEAD", store=None).stats.renders == 2
+
+
+def test_a_change_to_one_scenario_renders_that_one_and_a_merged_head_is_the_next_base(repo):
+    repo.chart(config_map(a="{{ .Values.a }}"))
+    repo.write(config(steps="[install]") | {f"chart/ci/{name}-values.yaml": f"a: {name}" for name in "abc"})
+    base = repo.commit()
+    assert renders(repo) == 3
+    repo.write({"chart/ci/b-values.yaml": "a: other"})
+    assert renders(repo, base=base) == 1
+    assert renders(repo, base=repo.commit(), head="HEAD") == 0
+
+
+def test_damaged_entries_are_misses(repo):
+    repo.chart('{{ fail "broken" }}')
+    store = FolderStore(repo.path.parent / "cache")
+    first = repo.check(store=store)
+    for path in (repo.path.parent / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-3])
+    assert repo.check(store=store) == first
+
+
+def test_the_folder_is_bounded_and_keeps_what_was_used_last(tmp_path):
+    store = FolderStore(tmp_path, size=100_000)
+    for number in range(100):
+        store.put(f"entry-{number}", bytes(5000))
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000
+    assert (store.get("entry-0"), store.get("entry-99")) == (None, bytes(5000))
+
+
+def test_an_entry_under_another_key_is_a_miss(tmp_path):
+    cache = Cache(FolderStore(tmp_path))
+    cache.save("one", 1)
+    (tmp_path / "one").rename(tmp_path / "other")
+    assert cache.load("other") is None
+
+
+def claim(size):
+    return f"{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: data}}, spec: {{resources: {{requests: {{storage: {size} }} }} }} }}"  # noqa: E501
+
+
+EDITS = {
+    "chart/templates/claim.yaml": [
+        None,
+        claim("{{ .Values.size }}"),
+        claim('{{ .Files.Get "size" | default "3Gi" }}'),
+        claim("{{ .Files.Get .Values.file | default `3Gi` }}"),
+        '{{ if not (lookup "v1" "PersistentVolumeClaim" "default" "data") }}\n'
+        + claim("1Gi")
+        + "\n{{ end }}",
+    ],
+    "chart/values.yaml": ["{size: 1Gi, file: size}", "{size: 2Gi, file: other}"],
+    "chart/size": ["1Gi", "5Gi", None],
+    "chart/other": ["1Gi", "6Gi"],
+    "chart/.helmignore": ["size", "", "claim.yaml"],
+    "unit/object.yaml": [config_map("applied", a="one"), config_map("applied", a="two"), config_map("other")],
+}
+UNIT = """
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: unit}
+spec: {path: ./unit, prune: true, targetNamespace: default, sourceRef: {kind: GitRepository, name: self}}
+"""
+edits = st.one_of(st.tuples(st.just(path), st.sampled_from(texts)) for path, texts in EDITS.items())
+numbers = count()
+
+
+@settings(max_examples=4, suppress_health_check=list(HealthCheck))
+@given(st.integers(1, 4), st.lists(edits, min_size=3, max_size=3, unique=True))
+def test_the_report_is_the_same_with_and_without_the_cache(tmp_path, template, changes):
+    repo = Repo(tmp_path / str(next(numbers)))
+    repo.chart(UNIT)
+    repo.write(config(steps="[install, upgrade]") | {path: texts[1] for path, texts in EDITS.items()})
+    repo.write({"chart/templates/claim.yaml": EDITS["chart/templates/claim.yaml"][template]})
+    base = repo.commit()
+    store = FolderStore(tmp_path / "cache")
+    repo.check(base=base, store=store)
+
+    for path, text in changes:
+        repo.write({path: text})
+        cached, fresh = repo.check(base=base, store=store), repo.check(base=base, store=None)
+        assert cached.error is None
+        assert replace(cached, stats=fresh.stats) == fresh

@@ -1,0 +1,43 @@
+import pytest
+
+from tests.rehearsal.charts import config, config_map
+from tests.repos import told
+from tests.review.faults import faulty
+
+BOTH = "[{name: a}, {name: b}]"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (config(steps="[install]", scenarios=BOTH), "no longer rehearsed: upgrade"),
+        (
+            config(steps="[install, upgrade]", scenarios="[{name: a}]"),
+            "the scenario b still exists, but is no longer checked",
+        ),
+        (
+            {".daytwo.yaml": "version: 1\ncharts: [{path: other, steps: [install]}]"},
+            "the chart chart still exists, but is no longer checked",
+        ),
+    ],
+)
+def test_what_is_taken_out_of_the_checks_is_an_error_and_fixes_nothing(repo, change, message):
+    faulty(repo, a="good", b="bad-old")
+    repo.chart(config_map("other"), path="other", name="other")
+    repo.write(config(steps="[install, upgrade]", scenarios=BOTH))
+    base = repo.commit()
+    repo.write(change)
+
+    report = repo.check(base=base)
+
+    assert told(report, "coverage") == [("new", "error", "coverage", message)]
+    assert "fixed" not in [finding.state for finding in report.findings]
+
+
+def test_a_scenario_that_is_renamed_or_deleted_is_no_loss(repo):
+    faulty(repo, a="good", b="fine")
+    repo.write(config(steps="[install]", scenarios=BOTH))
+    base = repo.commit()
+    repo.write(config(steps="[install]", scenarios="[{name: c, values: [ci/a-values.yaml]}]"))
+    repo.write({"chart/ci/b-values.yaml": None})
+    assert told(repo.check(base=base)) == []

@@ -1,0 +1,91 @@
+import pytest
+
+from bot.findings import Location
+from bot.report import json, markdown, text
+from tests.rehearsal.charts import config, config_map
+from tests.repos import told
+
+
+@pytest.mark.parametrize("helm", ["3.17", "4"])
+@pytest.mark.parametrize(
+    ("template", "words", "place"),
+    [
+        ('\n\n# note\n{{ fail "no such unit" }}', "no such unit", ("all.yaml", 3)),
+        ("# one\n{{ .Values.a.b }}", "nil pointer evaluating", ("all.yaml", 2)),
+        ("# one\n{{ nonsense }}", 'function "nonsense" not defined', ("all.yaml", 2)),
+        ('{{ include "helper" . }}', "nil pointer evaluating", ("_helpers.tpl", 2)),
+        ('# one\n{{ tpl "\\n\\n\\n{{ .Values.a.b }}" . }}', "nil pointer evaluating", ("all.yaml", 2)),
+        ("a: b: c", "mapping values are not allowed", ("all.yaml", None)),
+        ("metadata: {name: a}", "has no apiVersion", ("all.yaml", None)),
+    ],
+)
+def test_helms_error_is_shown_at_its_template_line(repo, helm, template, words, place):
+    repo.chart({"all.yaml": template, "_helpers.tpl": '{{ define "helper" }}\n{{ .Values.a.b }}{{ end }}'})
+    repo.write(config(helm=f'"{helm}"'))
+
+    [finding] = repo.check().findings
+
+    assert (finding.policy, finding.severity, finding.steps) == ("renders", "error", ("install",))
+    assert words in finding.message
+    assert finding.location == Location(f"chart/templates/{place[0]}", place[1])
+
+
+def test_a_failure_on_the_second_release_is_one_finding(repo):
+    repo.chart('{{ if .Release.IsUpgrade }}{{ fail "give the password" }}{{ end }}')
+    report = repo.check()
+    assert told(report) == [
+        ("new", "error", "renders", "the chart does not render once it is installed: give the password")
+    ]
+    assert report.findings[0].steps == ("retry", "reconcile", "upgrade", "next-version")
+
+
+def test_a_scenario_that_must_fail_is_rendered_once(repo):
+    repo.chart('{{ if .Values.bad }}{{ fail "refused" }}{{ end }}')
+    for name, values in (("refused", "bad: true"), ("accepted", "bad: false")):
+        repo.write({f"chart/test-values/{name}/values.yaml": values})
+        repo.write({f"chart/test-values/{name}/test-spec.yaml": "require-failure: true"})
+
+    report = repo.check(store=None)
+
+    assert told(report) == [("new", "error", "renders", "a scenario that must fail renders")]
+    assert (report.findings[0].scenarios, report.stats.renders) == (("accepted",), 2)
+
+
+def test_a_chart_that_needs_values_says_which_and_where(repo):
+    repo.chart(config_map(a='{{ required "needed" .Values.cluster.name }}'), values="cluster: {}")
+    [finding] = repo.check().findings
+    assert "a value for cluster.name: put example values in chart/ci/default-values.yaml" in finding.remedy
+
+
+def test_a_broken_values_file_is_named(repo):
+    repo.chart(config_map())
+    repo.write({"chart/ci/a-values.yaml": "a: b: c"})
+    [finding] = repo.check().findings
+    assert "chart/ci/a-values.yaml" in finding.message
+    assert finding.location == Location("chart/ci/a-values.yaml")
+
+
+def test_a_secret_in_helms_error_is_hidden(repo):
+    repo.chart(
+        """
+        {{- with lookup "v1" "Secret" "default" "app" }}
+        {{ fail (print "was " .data.key " or " (b64dec .data.key) ", now " $.Values.db.password) }}
+        {{- end }}
+        {apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {key: stored-s3cret} }
+        """,
+        values="db: {password: hunter22}",
+    )
+    report = repo.check()
+    assert report.findings[0].message.endswith("was (hidden) or (hidden), now (hidden)")
+    for output in (json.render(report), markdown.render(report), text.render(report)):
+        assert "s3cret" not in output and "hunter22" not in output
+
+
+def test_an_upgrade_from_a_broken_base_is_told_as_a_gap(repo):
+    repo.chart('{{ fail "broken" }}')
+    base = repo.commit()
+    repo.chart(config_map())
+    assert told(repo.check(base=base)) == [
+        ("new", "info", "renders", "the upgrade from the base was not rehearsed: the base does not render"),
+        ("fixed", "error", "renders", "the chart does not render: broken"),
+    ]
