@@ -51,7 +51,7 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     # A step that was rendered only on the way to another stops that one too.
     for name, render in rehearsal.renders.items():
         if render.failure and not render.step.probes and (not render.step.twin or name in policy.steps):
-            yield failed(scenario, name, render.failure)
+            yield failed(scenario, name, render.failure, installs=bool(rehearsal.get("install")))
     for render in rehearsal.at({"install", "upgrade"}.intersection(policy.steps)):
         for gap in render.expansion.unseen:
             yield _unseen(render.step.name, gap)
@@ -59,16 +59,16 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         yield Occurrence("info", why, step, gap=True, remedy=_NOT_CHECKED)
 
 
-def failed(scenario: Scenario, step: str, failure: Failure, what: str = "the chart") -> Occurrence:
+def failed(scenario: Scenario, step: str, failure: Failure, installs: bool = False) -> Occurrence:
     lines = [line[:_WIDEST] for line in failure.message.splitlines() if line.strip()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["…"]
     cause = " ".join(_PREAMBLE.sub("", failure.message, count=1).split()) or lines[0]
     cause = cause if len(cause) < 200 else cause[:200].rpartition(" ")[0] + " …"
-    when = "" if step == "install" else " once it is installed"
+    when = " once it is installed" if installs else ""
     return Occurrence(
         "error",
-        f"{what} does not render{when}: {cause}",
+        f"the chart does not render{when}: {cause}",
         step,
         details=tuple(lines) if " ".join(lines) != cause else (),
         location=failure.location or Location(join(scenario.chart, "Chart.yaml")),

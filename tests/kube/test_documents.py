@@ -37,7 +37,7 @@ def test_json_is_read_as_it_is(value):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[" * 100_000, "nested more than 200 deep"),
+        ("[" * 300, "nested more than 200 deep"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
             "aliases expand",

@@ -9,7 +9,8 @@ metadata: {name: last}
 spec: {path: ./elsewhere, sourceRef: {kind: GitRepository, name: other}}
 """
 WITNESS = config_map(
-    release='"{{ .Release.Revision }} {{ .Release.IsUpgrade }} {{ .Release.Namespace }} {{ .Chart.Version }}"',
+    release='"{{ .Release.Revision }} {{ .Release.IsUpgrade }} {{ .Release.Namespace }}'
+    ' {{ .Chart.Version }}"',
     earlier='{{ lookup "v1" "ConfigMap" .Release.Namespace "app" | dig "data" "release" "none" | quote }}',
     inventory='{{ lookup "kustomize.toolkit.fluxcd.io/v1" "Kustomization" .Release.Namespace "last"'
     ' | dig "status" "inventory" "entries" list | len }}',
