@@ -32,7 +32,7 @@ def between(base: Rehearsal | None, head: Rehearsal | None) -> dict[str, Any]:
     if not base or not head:
         return _one_sided(told, "added" if head else "removed", head or base)
     names = base.names | head.names
-    old, new = Side(base, names), Side(head, names)
+    old, new = Side(base, names, is_base=True), Side(head, names)
     known = cache(lambda: masking.secret_values(_bodies(base, head)))
     rows: dict[_Row, list[str]] = defaultdict(list)
     for step in STEPS:

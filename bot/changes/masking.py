@@ -11,12 +11,14 @@ from typing import Any
 import yaml
 
 from bot import limits
-from bot.kube import fields, secrets
+from bot.kube import documents, fields, secrets
 from bot.kube.objects import Body, Ref, dig
 
 _NO_OBJECT = Ref("", "", "", "")
 _DATA = ("data", "stringData")
-_SECRET_IN_TEXT = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b(?!\w)|--from-literal\b""")
+# Go reads some of these as a boolean or a number where PyYAML sees no need for quotes.
+_WORD_OR_NUMBER = re.compile(r"[yYnN]|[-+]?\.?\d[\w.+-]{0,99}")
+_SECRET_IN_TEXT = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b|--from-literal\b""")
 _DATA_IN_TEXT = re.compile(r"""\b(?:data|stringData)["']?\s*:|--from-literal\b""")
 
 
@@ -46,15 +48,9 @@ def masked(body: Body) -> Any:
     return _masked(fields.readable(body), _Within())
 
 
-def printed(body: Body, known: Iterable[str]) -> str:
+def printed(body: Body, known: tuple[str, ...]) -> str:
     """As YAML. Embedded text stays as it was written, unless it holds a secret."""
-    covered = _masked(body, _Within(keep_text=True))
-    plain = _plain(covered, tuple(known))
-    # A Secret may hold a user name that is also the name of objects; those are no secret.
-    for key in ("name", "namespace"):
-        if dig(body, "metadata", key):
-            plain["metadata"][key] = body["metadata"][key]
-    return _dump(plain)
+    return _dump(_plain(_masked(body, _Within(keep_text=True)), known))
 
 
 def lines(value: Any, known: tuple[str, ...]) -> list[str]:
@@ -67,8 +63,12 @@ def lines(value: Any, known: tuple[str, ...]) -> list[str]:
 
 def secret_values(bodies: Iterable[Body]) -> tuple[str, ...]:
     """What Secrets hold, to hide copies elsewhere too. The longest first, since one may hold another."""
-    found = {text.strip() for body in bodies for text in _covered_texts(masked(body))}
-    return tuple(sorted(found, key=lambda text: (-len(text), text)))
+    found: set[str] = set()
+    public = {"true", "false"}  # and what names an object, such as a database's user
+    for body in {id(body): body for body in bodies}.values():
+        found.update(text.strip() for text in _covered_texts(masked(body)))
+        public.update(str(dig(body, "metadata", key)) for key in ("name", "namespace"))
+    return tuple(sorted(found - public, key=lambda text: (-len(text), text)))
 
 
 def _covered_texts(tree: Any) -> Iterator[str]:
@@ -93,7 +93,7 @@ def _masked(value: Any, within: _Within) -> Any:
     opened = fields.opened(value)
     if isinstance(opened, str):
         writes_secret = _SECRET_IN_TEXT.search(value) and _DATA_IN_TEXT.search(value)
-        patches_secret = within.target is not None and _may_be_secret(within.target) and "\n" in value
+        patches_secret = within.target is not None and _may_be_secret(within.target)
         return Hidden(value, certain=False) if writes_secret or patches_secret else value
     covered = _masked(opened, inner)
     if not within.keep_text:
@@ -161,7 +161,9 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.Node:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+        misread = _WORD_OR_NUMBER.fullmatch(text) and documents.load(text) != text
+        style = "|" if "\n" in text else "'" if misread else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)

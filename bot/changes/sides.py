@@ -20,6 +20,7 @@ UNSTABLE = "(changes at every render)"
 class Side:
     rehearsal: Rehearsal
     names: Names  # both sides' together
+    is_base: bool = False
 
     def objects(self, render: Render) -> dict[Ref, Resource]:
         return {self.ref(resource.ref): resource for resource in render.objects}
@@ -48,12 +49,15 @@ class Side:
 
     @cached_property
     def _repeats(self) -> list[tuple[Render, Render]]:
-        pairs = (
+        """Those that checks asked for. Failing any, the base pays for one, since it seldom needs it twice."""
+        pairs: list[tuple[Render | None, Render | None]] = [
             (self.rehearsal.get(render.step.probes or ""), render)
             for render in self.rehearsal.renders.values()
-            if render.step.sample and not render.step.blind and not render.failure
-        )
-        return [(first, again) for first, again in pairs if first]
+            if render.step.sample and not render.step.blind
+        ]
+        if not pairs and self.is_base and (install := self.rehearsal.get("install")):
+            pairs.append((install, install.again()))
+        return [(first, again) for first, again in pairs if first and again and not again.failure]
 
     @cached_property
     def _helm_repeats(self) -> list[list[Mapping[Ref, Resource]]]:

@@ -71,6 +71,25 @@ class Graph:
             return sorted(knots, key=min)
         return []
 
+    def reduced(self) -> "Graph":
+        """The same order with the fewest edges. Those within a knot all stay."""
+        import networkx
+
+        groups = networkx.condensation(self._directed)
+        group_of, needed = groups.graph["mapping"], networkx.transitive_reduction(groups)
+
+        def stays(unit: Ref, target: Ref) -> bool:
+            return bool(
+                group_of[unit] == group_of[target] or needed.has_edge(group_of[unit], group_of[target])
+            )
+
+        return Graph(
+            {
+                unit: tuple(target for target in targets if stays(unit, target))
+                for unit, targets in self.units.items()
+            }
+        )
+
     @cached_property
     def _directed(self) -> Any:
         import networkx

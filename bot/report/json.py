@@ -16,7 +16,7 @@ def render(report: Report) -> str:
         "head": report.head,
         "base": report.base,
         "findings": [_finding(finding) for finding in report.findings],
-        "changes": [_change(change) for change in report.changes],
+        "changes": [of_change(change) for change in report.changes],
         "stats": {"renders": report.stats.renders, "cache_hits": report.stats.cache_hits},
     }
     return json.dumps(document, indent=2) + "\n"
@@ -41,7 +41,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _change(change: Change) -> dict[str, Any]:
+def of_change(change: Change) -> dict[str, Any]:
     return {
         "chart": change.chart,
         "scenarios": change.scenarios,

@@ -30,7 +30,7 @@ def render(report: Report) -> str:
             title = f"{state.title()}: {wording.by_severity(findings)}"
             blocks += _folded(title, _listed(findings, report, _FOLDED))
     if report.changes:
-        shown = changes.markdown(report.changes, _command(report, "diff"))
+        shown = changes.markdown(report.changes, code(wording.command(report, "diff")))
         blocks += _folded(f"What changed: {changes.summary(report.changes)}", shown)
     if report.if_merged:
         blocks += _if_merged(report, report.if_merged)
@@ -88,13 +88,9 @@ def _listed(findings: Sequence[Finding], report: Report, room: tuple[int, int]) 
             break
         blocks.append(block)
     if rest := ranked[len(blocks) :]:
-        blocks.append(f"Not shown: {wording.by_severity(rest)}. To see all, run {_command(report)}.")
+        command = code(wording.command(report, "check"))
+        blocks.append(f"Not shown: {wording.by_severity(rest)}. To see all, run {command}.")
     return blocks
-
-
-def _command(report: Report, name: str = "check") -> str:
-    sides = (("--base", report.base), ("--head", report.head))
-    return code(f"daytwo {name}" + "".join(f" {flag} {commit[:12]}" for flag, commit in sides if commit))
 
 
 def _folded(title: str, blocks: Sequence[str]) -> list[str]:

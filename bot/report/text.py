@@ -1,7 +1,7 @@
 """The report for a terminal: new findings in full, the others in brief, the verdict last."""
 
 from bot.findings import STATES, Finding, Report
-from bot.report import wording
+from bot.report import changes, wording
 from bot.report.escaping import lines_of
 
 _STYLES = {"error": "1;31", "fail": "1;31", "warning": "1;33", "info": "1;36", "pass": "1;32", "title": "1"}
@@ -24,6 +24,10 @@ def render(report: Report, color: bool = False) -> str:
             others.append(f"{len(findings):,} {state}")
         blocks += map(block, findings)
 
+    if report.changes:
+        blocks.append(
+            f"What changed: {changes.summary(report.changes)}. See `{wording.command(report, 'diff')}`."
+        )
     if report.error is not None:
         blocks.append(paint("could not check", "error") + ": " + "\n  ".join(lines_of(report.error)))
     else:

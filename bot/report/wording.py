@@ -47,6 +47,12 @@ def effort(report: Report) -> str:
     return f"{count(report.stats.scenarios, 'scenario')} of {count(report.stats.charts, 'chart')}"
 
 
+def command(report: Report, name: str) -> str:
+    """The command line that looks at the same two sides."""
+    sides = (("--base", report.base), ("--head", report.head))
+    return f"daytwo {name}" + "".join(f" {flag} {commit[:12]}" for flag, commit in sides if commit)
+
+
 def labels(refs: Iterable[Ref]) -> dict[Ref, str]:
     """`Kind/name`, with the namespace only where it tells two apart, and the cluster if it is another."""
     unique = dict.fromkeys(refs)

@@ -11,7 +11,8 @@ FLIP = Finding(
     severity="error",
     state="new",
     message="is_upgrade flips during a fresh install",
-    remedy="record the value that the completed release used, and reuse it while the chart version is the same",
+    remedy="record the value that the completed release used, "
+    "and reuse it while the chart version is the same",
     fingerprint="3f2a9c1d",
     chart="chart",
     scenarios=("workload", "management"),

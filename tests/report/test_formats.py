@@ -123,7 +123,7 @@ def test_of_thousands_the_least_severe_are_dropped_whole_and_counted():
 
 
 def test_huge_findings_in_every_part_fit_in_a_note():
-    huge = replace(FLIP, message="𝕏" * 5000, details=("`" * 900, *("𝕏" * 900,) * 100))
+    huge = replace(FLIP, message="🙂" * 5000, details=("`" * 900, *("🙂" * 900,) * 100))
 
     def many(tag):
         states = ("new", "existing", "waived", "fixed")

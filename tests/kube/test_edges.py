@@ -1,0 +1,21 @@
+from hypothesis import given, strategies
+
+from bot.kube.edges import Graph
+from bot.kube.objects import Ref
+
+refs = strategies.sampled_from([Ref("", "Kustomization", "", name) for name in "abcdef"])
+graphs = strategies.dictionaries(refs, strategies.lists(refs, unique=True, max_size=3).map(tuple)).map(Graph)
+
+
+@given(graphs)
+def test_reducing_keeps_the_order(graph):
+    reduced = graph.reduced()
+    assert set(reduced.edges) <= set(graph.edges)
+    assert [reduced.reachable(unit) for unit in graph.units] == [
+        graph.reachable(unit) for unit in graph.units
+    ]
+
+
+@given(graphs)
+def test_knots_hold_exactly_the_units_that_wait_for_themselves(graph):
+    assert set().union(*graph.knots()) == {unit for unit, target in graph.edges if graph.path(target, unit)}
