@@ -30,7 +30,8 @@ def secret(name, data, section="stringData", annotations=""):
 
 
 def deployment(name, pod):
-    return f"---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\nspec:\n  template:\n    {pod}\n"
+    head = f"---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}"
+    return f"{head}\nspec:\n  template:\n    {pod}\n"
 
 
 def stored(kind, name, key):
@@ -201,7 +202,8 @@ def test_growth_is_told_once_at_the_place_that_grows(repo):
 
 
 def test_the_key_is_named_inside_embedded_yaml_and_no_value_is_shown(repo):
-    text = '{{ printf "db:\\n  user: marker-user\\n  password: marker-%s\\ntokens:\\n  marker-%s: a" uuidv4 uuidv4 | b64enc }}'
+    layout = r"db:\n  user: marker-user\n  password: marker-%s\ntokens:\n  marker-%s: a"
+    text = f'{{{{ printf "{layout}" uuidv4 uuidv4 | b64enc }}}}'
     repo.chart(secret("settings", f"config.yaml: {text}", "data"))
     report = review(repo)
     assert found(report) == {
