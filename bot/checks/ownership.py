@@ -12,6 +12,9 @@
 | `status` is rendered, or `replicas` under a HorizontalPodAutoscaler or KEDA | warning |
 | an object lacks the owner reference or marker that `require` asks for | error |
 
+A Service or a PodDisruptionBudget may span workloads on purpose. It is reported when it reaches pods
+that lack the Service's port, or that run another image than the workload of its own name.
+
 The second release is the step `twin`; a chart that refuses to render it is not at fault. Where two
 releases would share most of their objects, and 50 or more, the chart evidently sets up a whole
 cluster, and those findings are info. Scenarios of one chart are taken as alternatives, and so are

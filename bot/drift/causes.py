@@ -88,9 +88,9 @@ def is_time(change: Change) -> bool:
     if change.reordered or is_stamp(change) or isinstance(change.ours, dict | list):
         return False
     ours, theirs = str(change.ours), str(change.theirs)
-    return all(map(_TIME.search, (ours, theirs))) and _PART_OF_TIME.sub("", ours) == _PART_OF_TIME.sub(
-        "", theirs
-    )
+    # Random digits may look like a time, but two draws hardly ever like the same year.
+    one, other = ({time[:4] for time in _TIME.findall(text)} for text in (ours, theirs))
+    return bool(one & other) and _PART_OF_TIME.sub("", ours) == _PART_OF_TIME.sub("", theirs)
 
 
 def is_stamp(change: Change) -> bool:

@@ -38,10 +38,8 @@ def pod_labels(resource: Resource) -> dict[str, str]:
     return _texts(mapping_at(_template(resource), "metadata", "labels"))
 
 
-def ports(resource: Resource) -> list[Any]:
-    """The port numbers that its containers declare."""
-    containers = mappings_at(_template(resource), "spec", "containers")
-    return [port.get("containerPort") for container in containers for port in mappings_at(container, "ports")]
+def containers(resource: Resource) -> list[Body]:
+    return mappings_at(_template(resource), "spec", "containers")
 
 
 def required_labels(selector: Body) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Selectors that reach pods which are not theirs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -41,12 +42,13 @@ def overlapping(render: Render) -> Iterator[Occurrence]:
             continue
         if workloads.keeps_pods(owner):
             strays = [one for one in pods.selected_by(owner) if one.ref != owner.ref and one.origin != "hook"]
-            message = "a selector also matches another workload's pods"
         elif _is_service(owner):
-            strays = _deaf(owner, pods.selected_by(owner))
-            message = "a Service's selector also matches another workload's pods, which lack its port"
+            strays = _misrouted(owner, pods.selected_by(owner))
+        elif owner.ref[:2] == ("policy", "PodDisruptionBudget"):
+            strays = _foreign(owner, [one for one in pods.selected_by(owner) if one.origin != "hook"])
         else:
             continue
+        message = "a selector also matches another workload's pods"
         for stray in strays:
             detail = f"{owner.ref} selects the pods of {', '.join(str(one.ref) for one in strays[:5])}"
             found = about(
@@ -76,14 +78,33 @@ def _is_service(resource: Resource) -> bool:
     return resource.ref[:2] == ("", "Service")
 
 
-def _deaf(service: Resource, selected: list[Resource]) -> list[Resource]:
-    """Those that get traffic which another is there for. A Service may well span workloads on purpose."""
+def _misrouted(service: Resource, selected: list[Resource]) -> list[Resource]:
+    """A Service may span workloads on purpose, but not those that lack its port or run something else."""
     if dig(service.body, "spec", "clusterIP") == "None":
         return []
-    targets = [
-        port.get("targetPort") or port.get("port") for port in mappings_at(service.body, "spec", "ports")
-    ]
-    # A port given by name leaves out the pods that lack it.
-    numbers = [target for target in targets if isinstance(target, int)]
-    deaf = [one for one in selected if not any(port in numbers for port in workloads.ports(one))]
-    return deaf if len(deaf) < len(selected) else []
+    ports = mappings_at(service.body, "spec", "ports")
+    targets = [port.get("targetPort") or port.get("port") for port in ports]
+    serving = [one for one in selected if any(port in targets for port in _ports(one))]
+    # A port given by name leaves out the pods that lack it. A number does not.
+    by_number = any(isinstance(target, int) for target in targets)
+    deaf = [one for one in selected if one not in serving] if serving and by_number else []
+    return deaf + _foreign(service, serving or selected * by_number)
+
+
+def _foreign(owner: Resource, selected: list[Resource]) -> list[Resource]:
+    """Those that share no image with the workload that the owner is named after."""
+    images = {image for one in selected if one.ref.name == owner.ref.name for image in _images(one)}
+    return [one for one in selected if images and images.isdisjoint(_images(one))]
+
+
+def _images(resource: Resource) -> set[str]:
+    """Less their tags, since a canary runs another version."""
+    named = (str(container.get("image")) for container in workloads.containers(resource))
+    return {re.sub(r"[:@][^/]*$", "", image) for image in named}
+
+
+def _ports(resource: Resource) -> list[object]:
+    declared = (
+        port for container in workloads.containers(resource) for port in mappings_at(container, "ports")
+    )
+    return [port[key] for port in declared for key in ("name", "containerPort") if key in port]

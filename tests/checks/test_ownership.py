@@ -14,6 +14,7 @@ API_VERSIONS = {
     "HorizontalPodAutoscaler": "autoscaling/v2",
     "Job": "batch/v1",
     "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
+    "PodDisruptionBudget": "policy/v1",
     "ScaledObject": "keda.sh/v1alpha1",
 }
 
@@ -32,8 +33,8 @@ def hook(kind, name, events, deleted="before-hook-creation", **rest):
     return thing(kind, name, {"annotations": annotations}, **rest)
 
 
-def pods(labels, *ports):
-    containers = [{"ports": [{"containerPort": port} for port in ports]}]
+def pods(labels, *ports, image="app:1"):
+    containers = [{"image": image, "ports": [{"containerPort": port} for port in ports]}]
     return {"template": {"metadata": {"labels": labels}, "spec": {"containers": containers}}}
 
 
@@ -162,14 +163,20 @@ def test_selectors_that_reach_other_workloads(repo):
         + thing("Service", "named", spec={"selector": web, "ports": [{"port": 80, "targetPort": "http"}]})
         + thing("Service", "blog", spec={"selector": {"app": "blog"}, "ports": [{"port": 80}]})
     )
-    assert found(repo) == [
-        ("Deployment/web", "warning", OVERLAP),
-        (
-            "Service/web",
-            "warning",
-            "a Service's selector also matches another workload's pods, which lack its port",
-        ),
-    ]
+    assert found(repo) == [("Deployment/web", "warning", OVERLAP), ("Service/web", "warning", OVERLAP)]
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"), [("app:2", []), ("exporter:1", ["PodDisruptionBudget", "Service"])]
+)
+def test_a_service_or_budget_may_span_versions_but_not_programs(repo, image, expected):
+    repo.chart(
+        deployment("web", {"app": "shop", "part": "web"}, 80)
+        + thing("Deployment", "other", spec=pods({"app": "shop", "part": "other"}, 80, image=image))
+        + thing("Service", "web", spec={"selector": {"app": "shop"}, "ports": [{"port": 80}]})
+        + thing("PodDisruptionBudget", "web", spec={"selector": {"matchLabels": {"app": "shop"}}})
+    )
+    assert found(repo) == [(f"{kind}/web", "warning", OVERLAP) for kind in expected]
 
 
 @pytest.mark.parametrize(
