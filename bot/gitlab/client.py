@@ -1,0 +1,215 @@
+"""GitLab's API. Nothing is retried here: a write that failed may have been saved, so callers read again."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import gitlab
+import requests
+
+from bot.gitlab.model import (
+    DEVELOPER,
+    Address,
+    DiffRefs,
+    Gate,
+    MergeRequest,
+    Note,
+    Pipeline,
+    Position,
+    Project,
+    Refused,
+    Status,
+    Unavailable,
+)
+
+STATUS_NAME = "daytwo"
+
+_DESCRIPTION_LENGTH = 255
+
+
+class GitLab:
+    def __init__(self, url: str, token: str, ca_file: Path | None = None, timeout: float = 15) -> None:
+        session = requests.Session()
+        session.hooks["response"].append(_screen)
+        self._api = gitlab.Gitlab(
+            url,
+            private_token=token,
+            ssl_verify=str(ca_file) if ca_file else True,
+            timeout=timeout,
+            session=session,
+            user_agent="daytwo",
+            keep_base_url=True,  # links to further pages name GitLab's public address, which may not be ours
+        )
+
+    def call(self, verb: Literal["get", "post", "put", "delete"], path: str, **fields: Any) -> Any:
+        """One request, below /api/v4."""
+
+        def send() -> Any:
+            query, body = (fields, None) if verb == "get" else (None, fields or None)
+            response = self._api.http_request(verb, path, query_data=query, post_data=body)
+            return response.json() if response.content else None
+
+        return _translated(send, f"{verb.upper()} {path}")
+
+    def listing(self, path: str, **query: Any) -> list[Any]:
+        """Every page."""
+        query["per_page"] = 100
+        return list(_translated(lambda: self._api.http_list(path, query, get_all=True), f"GET {path}"))
+
+    @cached_property
+    def user(self) -> int:
+        """The id of the bot's own account."""
+        return int(self.call("get", "/user")["id"])
+
+    def project(self, id: int) -> Project:
+        found = self.call("get", f"/projects/{id}")
+        return Project(id, found["path_with_namespace"], found.get("builds_access_level") != "disabled")
+
+    def own_projects(self) -> list[int]:
+        """Those in which the bot may set a status."""
+        found = self.listing(
+            "/projects", membership="true", min_access_level=DEVELOPER, archived="false", simple="true"
+        )
+        return [project["id"] for project in found]
+
+    def role(self, project: int, user: int) -> int:
+        """The highest access level, inherited ones included; 0 for a stranger."""
+        member = _or_none(lambda: self.call("get", f"/projects/{project}/members/all/{user}"))
+        return int(member["access_level"]) if member else 0
+
+    def open_merge_requests(self, project: int, since: datetime) -> list[Address]:
+        """Those updated since that time, in UTC."""
+        path = f"/projects/{project}/merge_requests"
+        found = self.listing(path, state="opened", updated_after=f"{since:%Y-%m-%dT%H:%M:%SZ}")
+        return [Address(project, item["iid"]) for item in found]
+
+    def merge_request(self, address: Address) -> MergeRequest:
+        found = self.call("get", _path(address))
+        run, refs = found.get("head_pipeline"), found.get("diff_refs") or {}
+        return MergeRequest(
+            address,
+            is_open=found["state"] == "opened",
+            head=found.get("sha") or "",
+            source_project=found.get("source_project_id"),
+            source_branch=found["source_branch"],
+            target_branch=found["target_branch"],
+            author=(found.get("author") or {}).get("id"),
+            pipeline=Pipeline(run["id"], run["project_id"], run["sha"], run.get("ref", "")) if run else None,
+            diff=DiffRefs(*(refs[name] for name in DiffRefs._fields)) if refs.get("head_sha") else None,
+            activity=f"{found.get('updated_at')} {found.get('user_notes_count')}",
+        )
+
+    def parents(self, project: int, sha: str) -> list[str] | None:
+        commit = _or_none(lambda: self.call("get", f"/projects/{project}/repository/commits/{sha}"))
+        return list(commit["parent_ids"]) if commit else None
+
+    def notes(self, address: Address) -> list[Note]:
+        """What people and bots wrote for all to read, oldest first."""
+        notes = [
+            _note(note, discussion["id"])
+            for discussion in self.listing(f"{_path(address)}/discussions")
+            for note in discussion["notes"]
+            if not (note.get("system") or note.get("internal"))
+        ]
+        return sorted(notes, key=lambda note: note.id)
+
+    def add_note(self, address: Address, body: str) -> None:
+        self.call("post", f"{_path(address)}/notes", body=body)
+
+    def edit_note(self, address: Address, note: Note, body: str) -> None:
+        self.call("put", f"{_path(address)}/notes/{note.id}", body=body)
+
+    def delete_note(self, address: Address, note: Note) -> None:
+        _or_none(lambda: self.call("delete", f"{_path(address)}/notes/{note.id}"))
+
+    def open_thread(self, address: Address, body: str, diff: DiffRefs, position: Position) -> None:
+        lines = {name: value for name, value in position._asdict().items() if value is not None}
+        place = {"position_type": "text", **diff._asdict(), **lines}
+        self.call("post", f"{_path(address)}/discussions", body=body, position=place)
+
+    def resolve_thread(self, address: Address, note: Note, resolved: bool) -> None:
+        self.call("put", f"{_path(address)}/discussions/{note.discussion}", resolved=resolved)
+
+    def status(self, gate: Gate) -> Status | None:
+        """The bot's latest status there."""
+        path = f"/projects/{gate.project}/repository/commits/{gate.sha}/statuses"
+        ours = [
+            found
+            for found in _or_none(lambda: self.listing(path, name=STATUS_NAME, **_within(gate))) or []
+            if (found.get("author") or {}).get("id") == self.user
+            and gate.pipeline in (None, found.get("pipeline_id"))
+        ]
+        latest = max(ours, key=lambda found: found["id"], default=None)
+        return Status(latest["status"], latest.get("description") or "") if latest else None
+
+    def set_status(self, gate: Gate, status: Status) -> Gate:
+        """Gives the pipeline that the status joined, which GitLab creates if there is none."""
+        saved = self.call(
+            "post",
+            f"/projects/{gate.project}/statuses/{gate.sha}",
+            name=STATUS_NAME,
+            state=status.state,
+            description=status.description[:_DESCRIPTION_LENGTH],
+            **_within(gate),
+        )
+        return Gate(gate.project, gate.sha, saved["pipeline_id"]) if saved.get("pipeline_id") else gate
+
+
+def _path(address: Address) -> str:
+    return f"/projects/{address.project}/merge_requests/{address.iid}"
+
+
+def _within(gate: Gate) -> dict[str, Any]:
+    return {"pipeline_id": gate.pipeline} if gate.pipeline else {"ref": gate.ref}
+
+
+def _note(found: dict[str, Any], discussion: str) -> Note:
+    return Note(
+        found["id"],
+        discussion,
+        author=found["author"]["id"],
+        username=found["author"].get("username", ""),
+        body=found["body"],
+        resolved=bool(found.get("resolved")),
+        resolved_by=(found.get("resolved_by") or {}).get("id"),
+    )
+
+
+def _screen(response: requests.Response, **_: Any) -> None:
+    """Comes before python-gitlab, which would sleep through a 429 and take the token along a redirect."""
+    code = response.status_code
+    if code in (408, 409, 429) or code >= 500:
+        seconds = response.headers.get("Retry-After", "")
+        response.close()
+        raise Unavailable(f"GitLab answered {code}", int(seconds) if seconds.isdecimal() else 0)
+    if code == 401:
+        response.close()
+        raise Unavailable("GitLab answered 401: DAYTWO_GITLAB_TOKEN is wrong, expired or revoked")
+    if response.is_redirect:
+        response.close()
+        raise Refused("GitLab answered with a redirect: DAYTWO_GITLAB_URL is not its address", code)
+
+
+def _translated(send: Callable[[], Any], what: str) -> Any:
+    try:
+        return send()
+    except gitlab.GitlabError as error:
+        if not error.response_code:
+            raise Unavailable(f"the answer to {what} is not GitLab's") from None
+        cause = str(error.error_message)[:300]
+        raise Refused(f"GitLab refused {what}: {error.response_code} {cause}", error.response_code) from None
+    except requests.exceptions.SSLError:
+        raise Unavailable("GitLab's certificate is not trusted: see DAYTWO_CA_FILE") from None
+    except requests.RequestException as error:
+        raise Unavailable(f"GitLab did not answer {what}: {type(error).__name__}") from None
+
+
+def _or_none(send: Callable[[], Any]) -> Any:
+    try:
+        return send()
+    except Refused as error:
+        if error.code == 404:
+            return None
+        raise

@@ -1,0 +1,155 @@
+"""A bare mirror for each project: kept, fetched incrementally, and never checked out."""
+
+import base64
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+from urllib.parse import quote
+
+from bot import limits
+from bot.errors import CannotCheck
+from bot.gitlab.model import Project, Unavailable
+
+_INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
+_FETCH_SECONDS = 1800
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "http.followRedirects": "false",  # the token would go along
+    "http.lowSpeedLimit": "1",
+    "fetch.unpackLimit": "1",  # one file for each fetch, so that the limit on a file's size bounds it
+    "gc.autoDetach": "false",
+    "gc.pruneExpire": "1.day.ago",
+    "maintenance.autoDetach": "false",
+}
+
+
+@dataclass(frozen=True)
+class Mirror:
+    folder: Path
+    url: str
+    environment: dict[str, str] = field(repr=False)
+    size: int
+
+    def fetch(self, iid: int | None) -> None:
+        """Branches and tags, which `upgrade_from` may name, and that merge request's head."""
+        refs = ["refs/heads/*", "refs/tags/*", *([f"refs/merge-requests/{iid}/head"] if iid else [])]
+        with _locked(self.folder.with_suffix(".fetching"), fcntl.LOCK_EX) as lock:
+            self._sweep_up()
+            if not (self.folder / "objects").exists():
+                self.folder.mkdir(exist_ok=True)
+                self._git("init", "--quiet", "--bare", "--template=")
+            options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", self.url]
+            fetched = self._git("fetch", *options, *(f"+{ref}:{ref}" for ref in refs), holding=lock)
+            if _size(self.folder) >= self.size:
+                shutil.rmtree(self.folder)
+                raise CannotCheck(f"the repository is larger than {self.size // limits.MB} MB")
+            if fetched.returncode:
+                remote = re.search("unable to access|remote ref|could not read Username", fetched.stderr)
+                if not remote and self._git("fsck", "--connectivity-only").returncode:
+                    shutil.rmtree(self.folder)
+                raise Unavailable(f"git could not fetch from GitLab: {fetched.stderr.strip()[-500:]}")
+            (self.folder / "fetched").touch()
+
+    def has(self, *commits: str, since: float) -> bool:
+        """Whether it holds those commits, and branches as they were at that time or later."""
+        mark = self.folder / "fetched"
+        return mark.exists() and mark.stat().st_mtime >= since and all(map(self.commit, commits))
+
+    def commit(self, revision: str) -> str | None:
+        found = self._git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return found.stdout.strip() or None
+
+    def _sweep_up(self) -> None:
+        """A git that was killed leaves locks, which would fail every later fetch, and half a pack."""
+        for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/pack/tmp_*"):
+            for path in self.folder.glob(pattern):
+                path.unlink()
+
+    def _git(self, *arguments: str, holding: IO[str] | None = None) -> subprocess.CompletedProcess[str]:
+        """Git shares the lock that it is `holding`, since it outlives a worker that is killed."""
+        bounded = ["/bin/sh", "-c", f'ulimit -f {self.size // 512}; exec "$@"', "sh"]
+        try:
+            return subprocess.run(
+                [*bounded, "git", f"--git-dir={self.folder}", *arguments],
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=_FETCH_SECONDS,
+                pass_fds=[holding.fileno()] if holding else [],
+            )
+        except subprocess.TimeoutExpired:
+            raise Unavailable(f"git {arguments[0]} took more than {_FETCH_SECONDS} s") from None
+
+
+@dataclass(frozen=True)
+class Mirrors:
+    """All of them, in one folder. Past `room`, those that were not used for longest are deleted."""
+
+    folder: Path
+    gitlab_url: str
+    token: str = field(repr=False)
+    ca_file: Path | None = None
+    silence: float = 60  # seconds without a byte after which a fetch is given up
+    size: int = limits.REPOSITORY_SIZE
+    room: int = 2 * limits.REPOSITORY_SIZE
+
+    @contextmanager
+    def of(self, project: Project) -> Iterator[Mirror]:
+        """The mirror, safe from deletion meanwhile. Its URL is built here, never taken from GitLab."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = self.folder / f"{project.id}.git"
+        url = f"{self.gitlab_url}/{quote(project.path)}.git"
+        with _locked(folder.with_suffix(".used"), fcntl.LOCK_SH):
+            yield Mirror(folder, url, self._environment(), self.size)
+
+    def trim(self) -> None:
+        used = 0
+        for mark in sorted(self.folder.glob("*.used"), key=lambda mark: -mark.stat().st_mtime):
+            used += _size(mark.with_suffix(".git"))
+            if used > self.room:
+                with suppress(BlockingIOError), mark.open() as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(mark.with_suffix(".git"), ignore_errors=True)
+
+    def _environment(self) -> dict[str, str]:
+        """The token travels here, so that it is in no command line, URL or file."""
+        credentials = base64.b64encode(f"daytwo:{self.token}".encode()).decode()
+        settings = _SETTINGS | {
+            "http.extraHeader": f"Authorization: Basic {credentials}",
+            "http.lowSpeedTime": str(int(self.silence)),
+        }
+        environment = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        environment |= {
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_ALLOW_PROTOCOL": "http:https",
+            "GIT_CONFIG_COUNT": str(len(settings)),
+        }
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        if self.ca_file:
+            environment["GIT_SSL_CAINFO"] = str(self.ca_file)
+        return environment
+
+
+@contextmanager
+def _locked(path: Path, how: int) -> Iterator[IO[str]]:
+    with path.open("w") as file:
+        fcntl.flock(file, how)
+        yield file
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for path in folder.glob("objects/*/*"):
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
+    return size

@@ -1,0 +1,28 @@
+"""Connecting to Redis so that a frozen server is an error, not a wait without end."""
+
+from typing import Any
+
+from redis import Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from bot.service import timing
+from bot.service.settings import Settings
+
+
+def connect(settings: Settings) -> Redis:
+    """No command is sent twice: it may have run, and the agenda brings failed work back anyway."""
+    return Redis.from_url(
+        settings.redis(),
+        socket_timeout=2 * timing.REDIS_TIMEOUT,
+        socket_connect_timeout=timing.REDIS_TIMEOUT,
+        retry=Retry(NoBackoff(), 0),
+    )
+
+
+def remembered(redis: Redis, command: str, name: str, *arguments: Any) -> Any:
+    """Run a command that writes a key, and let that key expire once nothing has written it for long."""
+    with redis.pipeline() as together:
+        together.execute_command(command, name, *arguments)  # type: ignore[no-untyped-call]
+        together.expire(name, timing.MEMORY)
+        return together.execute()[0]

@@ -1,0 +1,48 @@
+"""What a task works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from redis import Redis
+
+from bot import programs
+from bot.gitlab.client import GitLab
+from bot.gitlab.mirror import Mirrors
+from bot.gitlab.model import Address
+from bot.service import connection, timing
+from bot.service.agenda import Agenda
+from bot.service.runs import Runs
+from bot.service.settings import Settings
+
+
+@dataclass(frozen=True)
+class Bot:
+    settings: Settings
+    redis: Redis
+    gitlab: GitLab
+    mirrors: Mirrors
+    agenda: Agenda
+    runs: Runs
+    offer_turn: Callable[[Address, str, int], None]  # queues the task that rehearses a run's next scenario
+    is_stopping: Callable[[], bool]
+
+
+def client(settings: Settings) -> GitLab:
+    token = settings.gitlab_token.get_secret_value()
+    return GitLab(settings.gitlab_url, token, settings.ca_file, timing.GITLAB_TIMEOUT)
+
+
+def assemble(
+    settings: Settings, offer_turn: Callable[[Address, str, int], None], is_stopping: Callable[[], bool]
+) -> Bot:
+    redis = connection.connect(settings)
+    mirrors = Mirrors(
+        programs.data_folder() / "mirrors",
+        settings.gitlab_url,
+        settings.gitlab_token.get_secret_value(),
+        settings.ca_file,
+        silence=2 * timing.GITLAB_TIMEOUT,
+    )
+    return Bot(
+        settings, redis, client(settings), mirrors, Agenda(redis), Runs(redis), offer_turn, is_stopping
+    )

@@ -1,0 +1,137 @@
+"""Rehearsing one scenario of a run, on whichever worker is free."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from bot import cache, limits
+from bot.errors import BadInput, CannotCheck
+from bot.gitlab.model import Address, Unavailable
+from bot.review.conclude import conclude
+from bot.review.job import run_job
+from bot.review.plan import Plan, planned
+from bot.review.request import Request
+from bot.service import leases, logs, metrics, timing
+from bot.service.context import Bot
+from bot.service.leases import Superseded
+from bot.service.logs import log
+from bot.service.runs import Claim, Run
+from bot.service.store import RedisStore
+
+OUTAGES = (RedisError, OperationalError)
+
+
+@contextmanager
+def plan_of(bot: Bot, run: Run) -> Iterator[Plan]:
+    """The same on every worker, since it follows from two commits."""
+
+    def checkpoint() -> None:
+        if bot.is_stopping() or not bot.runs.is_under_way(run):
+            raise Superseded
+
+    with bot.mirrors.of(run.project) as mirror:
+        if not mirror.has(run.head, run.tip, since=run.started):
+            mirror.fetch(run.address.iid)
+            if not mirror.has(run.head, run.tip, since=0):
+                raise Superseded  # by a forced push
+        request = Request(
+            mirror.folder,
+            head=run.head,
+            base=run.tip,
+            rules_from=run.tip,
+            store=RedisStore(bot.redis, run.project.id, bot.settings.cache_mb * limits.MB, checkpoint),
+            dependency_hosts=bot.settings.dependency_hosts,
+        )
+        with planned(request) as plan:
+            yield plan
+
+
+def cause_of(error: Exception) -> str:
+    """For the comment. A bug's own words could hold anything, so they stay in the log."""
+    if isinstance(error, CannotCheck | BadInput):
+        return str(error)
+    return f"daytwo crashed with {type(error).__name__}; its log has the details"
+
+
+class _Desk:
+    """The plan that this process used last, kept open because the next job is often the same run's."""
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self._plans: dict[str, Plan] = {}
+
+    def plan(self, bot: Bot, run: Run) -> Plan:
+        if run.id not in self._plans:
+            self.clear()
+            self._plans[run.id] = self._stack.enter_context(plan_of(bot, run))
+        return self._plans[run.id]
+
+    def clear(self) -> None:
+        self._plans.clear()
+        self._stack.close()
+
+
+_desk = _Desk()
+
+
+def take_turn(bot: Bot, address: Address, run_id: str, turn: int) -> None:
+    run = bot.runs.current(address)
+    if run is None or run.id != run_id or run.is_over or run.code != cache.code_version():
+        return
+    claim = bot.runs.claim(run, turn)
+    if claim is None:
+        return
+    if claim.more:
+        bot.offer_turn(address, run.id, turn + 1)
+    with logs.about(address, run.head):
+        if claim.tries > timing.TRIES:
+            _give_up(bot, run, "its process died each time, perhaps for lack of memory")
+            return
+        try:
+            with leases.renewing(lambda: bot.runs.keep(run, claim.job, timing.LEASE)):
+                _rehearse(bot, run, claim)
+        except Exception as error:
+            _desk.clear()
+            _recover(bot, run, claim, error)
+        if not claim.more:
+            _desk.clear()
+
+
+def _rehearse(bot: Bot, run: Run, claim: Claim) -> None:
+    started = time.monotonic()
+    plan = _desk.plan(bot, run)
+    job = plan.jobs[claim.job]
+    outcome = run_job(plan, job)
+    if not bot.runs.is_under_way(run):
+        raise Superseded
+    bot.runs.complete(run, claim.job, outcome)
+    log.info("rehearsed %s in %.1f s", job.title, time.monotonic() - started)
+    if not bot.runs.progress(run).jobs_left:
+        bot.agenda.add(run.address)
+    elif run.result is None and conclude(plan, {claim.job: outcome}, partial=True).verdict == "fail":
+        bot.runs.raise_alarm(run)
+        bot.agenda.add(run.address)
+
+
+def _recover(bot: Bot, run: Run, claim: Claim, error: Exception) -> None:
+    if isinstance(error, (Superseded, Unavailable, *OUTAGES)):
+        log.info("a scenario was put down: %s", str(error) or "its run is stale, or this worker stops")
+        bot.runs.excuse(run, claim.job)
+        if not bot.is_stopping():
+            return  # the claim lapses by itself, which spaces the tries
+    else:
+        log.error("a scenario crashed, on try %d", claim.tries, exc_info=error)
+        metrics.count_failure(bot.redis, "crash")
+        if claim.tries >= timing.TRIES:
+            _give_up(bot, run, cause_of(error))
+            return
+    bot.runs.keep(run, claim.job, 0)
+    bot.agenda.add(run.address)
+
+
+def _give_up(bot: Bot, run: Run, cause: str) -> None:
+    bot.runs.fail(run, f"a scenario failed {timing.TRIES} times: {cause}")
+    bot.agenda.add(run.address)

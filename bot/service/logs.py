@@ -1,0 +1,53 @@
+"""One JSON object per line on standard error, naming the merge request that it is about."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+from bot.gitlab.model import Address
+from bot.kube.secrets import scrub
+from bot.service.settings import Settings
+
+log = logging.getLogger("daytwo")
+
+_subject: ContextVar[dict[str, object] | None] = ContextVar("subject", default=None)
+
+
+@contextmanager
+def about(address: Address, commit: str | None = None) -> Iterator[None]:
+    token = _subject.set({"project": address.project, "merge_request": address.iid, "commit": commit})
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+class JsonLines(logging.Formatter):
+    def __init__(self, secrets: list[str]) -> None:
+        super().__init__()
+        self._secrets = secrets
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": scrub(super().format(record), self._secrets),
+        }
+        return json.dumps(line | (_subject.get() or {}))
+
+
+def configure(settings: Settings) -> None:
+    given = (settings.gitlab_token, settings.webhook_secret, settings.signing_token)
+    secrets = [secret.get_secret_value() for secret in given if secret]
+    if settings.redis_url:
+        secrets.append(urlsplit(settings.redis()).password or "")
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines(secrets))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)

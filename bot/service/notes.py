@@ -1,0 +1,56 @@
+"""Making the bot's notes match a result. Each function writes only the difference, so it can be repeated."""
+
+from bot.gitlab.client import GitLab
+from bot.gitlab.model import Refused
+from bot.service import markers
+from bot.service.conversation import Conversation
+from bot.service.logs import log
+from bot.service.results import OPEN_THREADS, Result
+
+_THREADS_EVER = 3 * OPEN_THREADS
+
+
+def answer(gitlab: GitLab, talk: Conversation, note: int, text: str) -> None:
+    """As a note of its own: a reply would make a thread, which can block the merge until it is resolved."""
+    gitlab.add_note(talk.request.address, markers.marked("answer", text, note=note))
+
+
+def write_comment(gitlab: GitLab, talk: Conversation, result: Result) -> None:
+    address = talk.request.address
+    body = talk.as_comment(result.comment, result.is_verdict)
+    if talk.comment is None:
+        if result.is_news:
+            gitlab.add_note(address, body)
+    elif talk.comment.note.body != body:
+        gitlab.edit_note(address, talk.comment.note, body)
+    for extra in talk.comments[1:]:
+        gitlab.delete_note(address, extra.note)
+
+
+def write_threads(gitlab: GitLab, talk: Conversation, result: Result) -> bool:
+    """False if some must wait until GitLab has the diff of this commit."""
+    if result.blocking is None:
+        return True
+    address, diff = talk.request.address, talk.request.diff
+    present: set[str] = set()
+    still_open = 0
+    for note, fields in talk.threads:
+        finding = fields.get("finding", "")
+        wanted = finding in result.blocking and finding not in present
+        present.add(finding)
+        # One that a person resolved stays so: the status still holds the merge.
+        reopen = wanted and note.resolved and note.resolved_by == gitlab.user
+        if reopen or not (wanted or note.resolved):
+            gitlab.resolve_thread(address, note, resolved=not wanted)
+        still_open += wanted and (reopen or not note.resolved)
+    room = max(0, min(OPEN_THREADS - still_open, _THREADS_EVER - len(talk.threads)))
+    missing = [thread for thread in result.threads if thread.finding not in present][:room]
+    if diff is None or diff.head_sha != talk.request.head:
+        return not missing
+    for thread in missing:
+        body = markers.marked("thread", thread.text, finding=thread.finding)
+        try:
+            gitlab.open_thread(address, body, diff, thread.position)
+        except Refused as error:
+            log.warning("a finding has no thread, and stands in the comment alone: %s", error)
+    return True

@@ -1,0 +1,92 @@
+"""Showing a run in its merge request: answers, then the comment, then threads, and the status last."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from bot.errors import CannotCheck
+from bot.gitlab.model import MergeRequest, Status
+from bot.report.escaping import code
+from bot.service import conversation, notes, results, reviewing, statuses, timing
+from bot.service.context import Bot
+from bot.service.conversation import Conversation
+from bot.service.runs import Run
+
+_ANSWERS_AT_ONCE = 10
+
+
+def answer_commands(bot: Bot, talk: Conversation) -> bool:
+    """True if some are left for the next look."""
+    asking = [command for command in talk.commands if command.refusal or command.verb == "explain"]
+    for command in asking[:_ANSWERS_AT_ONCE]:
+        text = command.refusal or reviewing.explained(bot, talk.request, command.subject)
+        notes.answer(bot.gitlab, talk, command.note, text)
+    return len(asking) > _ANSWERS_AT_ONCE
+
+
+def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
+    """Gives the seconds after which to try again what had to wait for GitLab; None if nothing had to."""
+    request, result = talk.request, run.result
+    if result == results.SILENCE:
+        return None
+    complete = True
+    if result:
+        for note, text in _ineffective(talk, run):
+            notes.answer(bot.gitlab, talk, note, text)
+        notes.write_comment(bot.gitlab, talk, result)
+        complete = notes.write_threads(bot.gitlab, talk, result)
+    status = result.status if result else None
+    if status is None and not reviewing.is_advisory(bot, request):
+        status = results.status(request, "running", "rehearsing")
+
+    patience = statuses.patience(bot, request)
+    gate = statuses.pipeline_gate(bot.gitlab, request)
+    if gate is None and not (patience and run.project.has_ci):
+        gate = statuses.branch_gate(request)
+    if gate and status:
+        statuses.show(bot, request, gate, status)
+    return min(timing.POLL, patience) if patience and not (gate and complete) else None
+
+
+def is_on_record(bot: Bot, talk: Conversation) -> bool:
+    """Whether GitLab already shows a verdict on the merge request as it is, though Redis knows of none."""
+    request = talk.request
+    gate = statuses.pipeline_gate(bot.gitlab, request) or statuses.branch_gate(request)
+    status = bot.gitlab.status(gate)
+    if status is None or status.state not in ("success", "failed"):
+        return False
+    if status.description.startswith(results.UNCHECKED):
+        return False
+    if talk.comment:
+        return talk.comment.fields.get("subject") == talk.subject and _is_about(status, request)
+    return status.state == "success" and not talk.orders and _is_about(status, request)
+
+
+def confess(bot: Bot, request: MergeRequest, cause: str, comment: bool) -> None:
+    """Show that there is no verdict, as far as GitLab allows. The next look that succeeds undoes it."""
+    result = results.of_failure(cause, request, reviewing.is_advisory(bot, request))
+    assert result.status
+    if comment:
+        with suppress(CannotCheck):
+            notes.write_comment(bot.gitlab, conversation.read(bot.gitlab, request), result)
+    gate = statuses.pipeline_gate(bot.gitlab, request) or statuses.branch_gate(request)
+    statuses.show(bot, request, gate, result.status)
+
+
+def _is_about(status: Status, request: MergeRequest) -> bool:
+    return status.description.endswith(results.stamp(request))
+
+
+def _ineffective(talk: Conversation, run: Run) -> Iterator[tuple[int, str]]:
+    """Answers to new orders that turn out to do nothing. An old waiver's finding may just be fixed."""
+    assert run.result
+    for order in talk.orders:
+        if order.note <= talk.acted_on:
+            continue
+        if order.note in run.result.idle_waivers:
+            yield order.note, f"There is no finding {code(order.subject[:80])} here, so nothing was waived."
+        elif order.verb == "check" and talk.awaits_approval:
+            commit = code(talk.request.head[:12])
+            yield (
+                order.note,
+                f"`/daytwo check` came before daytwo saw commit {commit}, so it does not cover it.",
+            )

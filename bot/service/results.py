@@ -1,0 +1,125 @@
+"""What a merge request should show: a report turned into a comment, threads and a status."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from bot.findings import Report
+from bot.gitlab import positions
+from bot.gitlab.model import MergeRequest, Position, Status, StatusState
+from bot.report import markdown, wording
+from bot.report.escaping import code
+from bot.service import commands
+from bot.service.commands import Command
+from bot.service.conversation import Conversation
+
+OPEN_THREADS = 10
+UNCHECKED = "could not check"
+
+
+@dataclass(frozen=True)
+class Thread:
+    finding: str
+    text: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Result:
+    comment: str
+    status: Status | None
+    is_news: bool = True  # worth a first comment; one that is there is always kept true
+    is_early: bool = False  # the run goes on
+    threads: tuple[Thread, ...] = ()
+    blocking: tuple[str, ...] | None = None  # findings whose threads stay open; None: not known
+    idle_waivers: tuple[int, ...] = ()  # notes that name no finding
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.blocking is not None
+
+
+SILENCE = Result("", None, is_news=False)  # for a project that has neither a hook nor a chart
+
+
+def stamp(request: MergeRequest) -> str:
+    """Ends every description, so that GitLab itself records what a status is about."""
+    return f"({request.head[:8]} into {request.target_branch[:120]})"
+
+
+def status(request: MergeRequest, state: StatusState, words: str) -> Status:
+    return Status(state, f"{words} {stamp(request)}")
+
+
+def of_report(report: Report, talk: Conversation, repo: Path) -> Result:
+    report = commands.waived(report, talk.orders)
+    assert report.base and report.head
+    changed = positions.changed_files(repo, report.base, report.head)
+    words = f"advisory: {wording.summary(report)}" if report.advisory else wording.summary(report)
+    blocks = report.verdict == "fail" and not report.advisory
+    return Result(
+        markdown.render(report),
+        status(talk.request, "failed" if blocks else "success", words),
+        is_news=_is_news(report, changed) or bool(talk.orders),
+        # An open thread can block a merge too.
+        threads=tuple(islice(_threads(report, repo, changed), OPEN_THREADS)) if blocks else (),
+        blocking=tuple(found.fingerprint for found in report.findings if found.blocks and blocks),
+        idle_waivers=_idle(talk.orders, report),
+    )
+
+
+def of_early_report(report: Report, talk: Conversation, jobs_left: int) -> Result | None:
+    """None unless an error is certain."""
+    report = commands.waived(report, talk.orders)
+    if report.verdict != "fail":
+        return None
+    errors = tuple(finding for finding in report.findings if finding.blocks)
+    text = markdown.render(replace(report, findings=errors, changes=(), if_merged=None))
+    rest = f"⏳ Still rehearsing {wording.count(jobs_left, 'scenario')}; there may be more to come."
+    return Result(f"{text}\n{rest}", None, is_early=True)
+
+
+def of_failure(cause: str, request: MergeRequest, advisory: bool) -> Result:
+    """Never green. In advisory mode it is skipped, the one state that neither passes nor blocks."""
+    text = markdown.render(Report(head=request.head, error=cause, advisory=advisory))
+    state: StatusState = "skipped" if advisory else "failed"
+    text += "\nTo try again, comment `/daytwo check`."
+    return Result(text, status(request, state, UNCHECKED))
+
+
+def of_unapproved_fork(request: MergeRequest, advisory: bool) -> Result:
+    text = (
+        "### ⏸️ daytwo is waiting for a Maintainer\n\n"
+        f"Commit {code(request.head[:12])} comes from a fork, and has not been checked. Rehearsing it runs"
+        " its templates on daytwo's machines. A Maintainer who has read it can allow that by commenting"
+        " `/daytwo check`, for this commit only."
+    )
+    state: StatusState = "skipped" if advisory else "pending"
+    return Result(text, status(request, state, "waiting for a Maintainer's /daytwo check"))
+
+
+def _is_news(report: Report, changed: Mapping[str, str | None]) -> bool:
+    """A waived finding is news where the change may have brought the waiver along, as in a script."""
+    return bool(report.changes or report.if_merged) or any(
+        found.state in ("new", "fixed") or (found.waiver and found.waiver.by.rpartition(":")[0] in changed)
+        for found in report.findings
+    )
+
+
+def _threads(report: Report, repo: Path, changed: Mapping[str, str | None]) -> Iterator[Thread]:
+    @cache
+    def lines(path: str) -> dict[int, Position]:
+        assert report.base and report.head
+        return positions.positions(repo, report.base, report.head, path, changed[path])
+
+    for found in report.findings:
+        path, line = found.location or ("", None)
+        if found.blocks and line and path in changed and line in lines(path):
+            yield Thread(found.fingerprint, markdown.finding(found, suggest=True), lines(path)[line])
+
+
+def _idle(orders: Sequence[Command], report: Report) -> tuple[int, ...]:
+    known = {finding.fingerprint for finding in report.findings}
+    return tuple(order.note for order in orders if order.verb == "waive" and order.subject not in known)

@@ -1,0 +1,184 @@
+"""Starting a merge request's run, and taking it as far as it can go without waiting."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from bot import cache
+from bot.errors import BadInput, CannotCheck
+from bot.findings import Report
+from bot.gitlab.mirror import Mirror
+from bot.gitlab.model import MergeRequest, Unavailable
+from bot.policy.explain import explanation
+from bot.policy.load import load_policies
+from bot.project.config import find_config, load_project
+from bot.project.git import Repository
+from bot.project.tree import CommitTree, Tree
+from bot.report.escaping import fenced, lines_of
+from bot.review.conclude import conclude
+from bot.review.job import cached_outcome
+from bot.service import jobs, metrics, results, sweep, timing
+from bot.service.context import Bot
+from bot.service.conversation import Conversation
+from bot.service.keys import key
+from bot.service.logs import log
+from bot.service.results import Result
+from bot.service.runs import Progress, Run
+
+
+def start(bot: Bot, talk: Conversation, last: Run | None) -> Run:
+    """A run for the merge request as it is now; the `last`, if nothing has changed since its verdict."""
+    request = talk.request
+    project = bot.gitlab.project(request.address.project)
+    run = Run(
+        uuid.uuid4().hex,
+        request.address,
+        project,
+        talk.subject,
+        request.head,
+        "",
+        time.time(),
+        cache.code_version(),
+    )
+    try:
+        run = _fetched(bot, talk, run)
+    except Unavailable:
+        raise
+    except (CannotCheck, BadInput) as error:
+        run = replace(run, result=results.of_failure(str(error), request, is_advisory(bot, request)))
+    if last:
+        if last.result and last.result.is_verdict and (last.tip, last.code) == (run.tip, run.code):
+            return last
+        bot.runs.drop(last)
+    bot.runs.save(run)
+    return run
+
+
+def advance(bot: Bot, talk: Conversation, run: Run) -> Run:
+    """Concludes if every outcome is there, and otherwise sees to it that the jobs are on offer."""
+    progress = bot.runs.progress(run)
+    if progress.failure:
+        return _end(bot, talk, run, Report(error=progress.failure))
+    if not progress.jobs_left or until_early_word(run, progress) == 0:
+        try:
+            run = _conclude(bot, talk, run, progress)
+        except Unavailable:
+            raise
+        except (CannotCheck, BadInput) as error:
+            return _end(bot, talk, run, Report(error=str(error)))
+    offer_jobs(bot, run)
+    return run
+
+
+def offer_jobs(bot: Bot, run: Run) -> None:
+    """Again and again, in case the message is lost or a claim has lapsed: a turn counts only once."""
+    turn = bot.runs.progress(run).turn
+    if turn is not None:
+        bot.offer_turn(run.address, run.id, turn)
+
+
+def until_early_word(run: Run, progress: Progress) -> float | None:
+    """Seconds until an error that is certain should be posted; None if there is none to post."""
+    if not progress.alarm or run.result:
+        return None
+    return max(0, run.started + timing.LONG_RUN - time.time())
+
+
+def is_advisory(bot: Bot, request: MergeRequest) -> bool:
+    """As the target branch was last seen to say, for runs that fail before they can read it."""
+    return bool(bot.redis.exists(_advisory_key(request)))
+
+
+def explained(bot: Bot, request: MergeRequest, id: str) -> str:
+    """By the policies that judge the merge request."""
+    try:
+        with bot.mirrors.of(bot.gitlab.project(request.address.project)) as mirror:
+            mirror.fetch(None)
+            with _tree(mirror, _tip(mirror, request)) as tree:
+                return explanation(id, load_policies(tree))
+    except Unavailable:
+        raise
+    except (CannotCheck, BadInput) as error:
+        return fenced(lines_of(str(error)[:2000]))
+
+
+def _fetched(bot: Bot, talk: Conversation, run: Run) -> Run:
+    """Nothing of a fork is fetched until it is approved."""
+    request = talk.request
+    with bot.mirrors.of(run.project) as mirror:
+        mirror.fetch(None if talk.awaits_approval else request.address.iid)
+        run = replace(run, tip=_tip(mirror, request))
+        if not talk.awaits_approval and not mirror.commit(request.head):
+            raise Unavailable("GitLab does not yet serve the merge request's latest commit")
+        _learn_mode(bot, request, mirror, run.tip)
+        # The sweep sees every project that the bot is a member of, whether or not it is wanted there.
+        commits = [run.tip] if talk.awaits_approval else [run.tip, run.head]
+        if not sweep.has_hook(bot, run.project.id) and not any(_has_chart(mirror, one) for one in commits):
+            return replace(run, result=results.SILENCE)
+    if talk.awaits_approval:
+        return replace(run, result=results.of_unapproved_fork(request, is_advisory(bot, request)))
+    log.info("reviewing")
+    return run
+
+
+def _conclude(bot: Bot, talk: Conversation, run: Run, progress: Progress) -> Run:
+    with jobs.plan_of(bot, run) as plan:
+        outcomes = bot.runs.outcomes(run)
+        if progress.jobs_left:
+            report = conclude(plan, outcomes, partial=True)
+            run = replace(run, result=results.of_early_report(report, talk, progress.jobs_left))
+            bot.runs.save(run)
+            return run
+        missing = [index for index in range(len(plan.jobs)) if index not in outcomes]
+        cached = {index: outcome for index in missing if (outcome := cached_outcome(plan, plan.jobs[index]))}
+        if todo := [index for index in missing if index not in cached]:
+            bot.runs.spread(run, sorted(todo, key=lambda index: -plan.jobs[index].cost), cached)
+            return run
+        report = conclude(plan, outcomes | cached)
+        return _end(bot, talk, run, report, results.of_report(report, talk, plan.request.repo))
+
+
+def _end(bot: Bot, talk: Conversation, run: Run, report: Report, result: Result | None = None) -> Run:
+    result = result or results.of_failure(report.error or "", talk.request, is_advisory(bot, talk.request))
+    run = replace(run, result=result)
+    bot.runs.save(run)
+    metrics.count_verdict(bot.redis, report, time.time() - run.started)
+    log.info("verdict: %s, after %d renders", report.verdict, report.stats.renders)
+    return run
+
+
+def _tip(mirror: Mirror, request: MergeRequest) -> str:
+    tip = mirror.commit(f"refs/heads/{request.target_branch}")
+    if tip is None:
+        raise CannotCheck(f"the target branch {request.target_branch} does not exist")
+    return tip
+
+
+@contextmanager
+def _tree(mirror: Mirror, commit: str) -> Iterator[Tree]:
+    with closing(Repository(mirror.folder)) as repository:
+        yield CommitTree(repository, commit)
+
+
+def _has_chart(mirror: Mirror, commit: str) -> bool:
+    with _tree(mirror, commit) as tree:
+        return any(path.rpartition("/")[2] == "Chart.yaml" for path in tree.paths())
+
+
+def _learn_mode(bot: Bot, request: MergeRequest, mirror: Mirror, tip: str) -> None:
+    with _tree(mirror, tip) as tree:
+        try:
+            config = find_config(tree)
+            advisory = bool(config and load_project(tree, config, lenient=True).advisory)
+        except CannotCheck:
+            advisory = False
+    if advisory:
+        bot.redis.set(_advisory_key(request), 1, ex=timing.MEMORY)
+    else:
+        bot.redis.delete(_advisory_key(request))
+
+
+def _advisory_key(request: MergeRequest) -> str:
+    return key("advisory", request.address.project, request.target_branch)

@@ -1,0 +1,104 @@
+"""Making up for events that never came, and for those that GitLab never sends, such as a late pipeline."""
+
+import time
+from datetime import UTC, datetime
+
+from bot import cache, programs
+from bot.gitlab.model import Refused, Unavailable
+from bot.service import leases, metrics, timing
+from bot.service.context import Bot
+from bot.service.keys import key
+from bot.service.logs import log
+
+_SWEPT = key("sweep", "done")
+_ASKED = key("sweep", "asked")
+_FIRST_START = key("sweep", "first start")
+_HOOKED = key("hooked projects")
+
+
+def first_start() -> float:
+    """Kept on disk too, so that an emptied Redis is not taken for a first start."""
+    mark = programs.data_folder() / "first-start"
+    if not mark.exists():
+        mark.touch()
+    return mark.stat().st_mtime
+
+
+def bring_forward(bot: Bot) -> None:
+    """A worker that starts may follow a time without any service, whose events GitLab has dropped."""
+    bot.redis.delete(_SWEPT, _ASKED)
+
+
+def is_due(bot: Bot) -> bool:
+    """True for one worker of the fleet; again after a lease if no sweep comes of it."""
+    if not bot.settings.sweep_seconds or bot.redis.exists(_SWEPT):
+        return False
+    return bool(bot.redis.set(_ASKED, 1, nx=True, px=int(timing.LEASE * 1000)))
+
+
+def note_hook(bot: Bot, project: int) -> None:
+    bot.redis.sadd(_HOOKED, project)
+
+
+def has_hook(bot: Bot, project: int) -> bool:
+    return bool(bot.redis.sismember(_HOOKED, str(project)))
+
+
+def sweep(bot: Bot) -> None:
+    with leases.held(bot.redis, key("sweep"), wait=0) as lock:
+        if lock is None or bot.redis.exists(_SWEPT):
+            return
+        try:
+            since = _since(bot)
+            failures = sum(not _sweep_project(bot, project, since) for project in _projects(bot))
+        except Unavailable as error:
+            failures = 1
+            _note_failure(bot, error)
+        bot.mirrors.trim()
+        # If Redis was emptied meanwhile, so was what this sweep had put on the agenda.
+        if lock.owned():
+            pause = bot.settings.sweep_seconds
+            pause = min(pause, timing.LAST_RETRY) if failures else pause
+            bot.redis.set(_SWEPT, 1, px=int(pause * 1000) + 1)
+            bot.redis.delete(_ASKED)
+
+
+def _projects(bot: Bot) -> list[int]:
+    """An administrator's token needs no membership, so those that sent an event count too."""
+    projects = {int(project) for project in bot.redis.smembers(_HOOKED)}
+    try:
+        projects.update(bot.gitlab.own_projects())
+    except Refused as error:
+        log.warning("the sweep covers only the projects that have sent an event: %s", error)
+    return sorted(projects)
+
+
+def _since(bot: Bot) -> datetime:
+    bot.redis.zadd(_FIRST_START, {"fleet": first_start()}, lt=True)
+    started = bot.redis.zscore(_FIRST_START, "fleet") or first_start()
+    return datetime.fromtimestamp(max(started - timing.LOOK_BACK, time.time() - timing.MEMORY), UTC)
+
+
+def _sweep_project(bot: Bot, project: int, since: datetime) -> bool:
+    try:
+        for address in bot.gitlab.open_merge_requests(project, since):
+            # The list does not tell of pipelines.
+            state = cache.key(bot.gitlab.merge_request(address)).encode()
+            if bot.redis.get(key("swept", address)) != state:
+                bot.agenda.add(address)
+                bot.redis.set(key("swept", address), state, ex=timing.MEMORY)
+    except Refused as error:
+        log.warning("the sweep passed over project %d: %s", project, error)
+        if error.code == 404:
+            bot.redis.srem(_HOOKED, project)
+    except Unavailable as error:
+        if error.retry_after:
+            raise
+        _note_failure(bot, error)
+        return False
+    return True
+
+
+def _note_failure(bot: Bot, error: Unavailable) -> None:
+    log.warning("the sweep will be repeated: %s", error)
+    metrics.count_failure(bot.redis, "gitlab")

@@ -1,0 +1,111 @@
+"""The routes. An event is accepted only once Redis has it."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import prometheus_client
+from fastapi import FastAPI, Request, Response
+from redis import RedisError
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from starlette.requests import ClientDisconnect
+
+from bot import limits
+from bot.service import agenda, connection, logs, metrics, timing
+from bot.service.settings import Settings
+from bot.web import authentication, events
+
+_CODES = {
+    "queued": 202,
+    "ignored": 200,
+    "malformed": 400,
+    "unauthorized": 401,
+    "too large": 413,
+    "unavailable": 503,
+}
+
+
+def application(settings: Settings) -> FastAPI:
+    # The one retry replaces a connection that Redis closed when it restarted.
+    redis = Redis.from_pool(BlockingConnectionPool.from_url(settings.redis(), retry=Retry(NoBackoff(), 1)))
+    registry = prometheus_client.CollectorRegistry()
+    registry.register(metrics.Fleet(connection.connect(settings)))
+    prometheus_client.ProcessCollector(registry=registry)
+    webhooks = prometheus_client.Counter(
+        "daytwo_webhooks", "Webhooks that this process answered.", ["result"], registry=registry
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await redis.aclose()
+
+    async def redis_takes(*command: Any) -> bool:
+        try:
+            async with asyncio.timeout(timing.REDIS_TIMEOUT):
+                await redis.execute_command(*command)  # type: ignore[no-untyped-call]
+        except (RedisError, OSError) as error:
+            logs.log.warning("Redis is unavailable: %s", str(error) or "no answer")
+            return False
+        return True
+
+    async def receive(request: Request) -> str:
+        has_secret = authentication.has_secret(settings, request.headers)
+        if not has_secret and not authentication.may_be_signed(settings, request.headers):
+            return "unauthorized"
+        try:
+            body = await _body(request)
+            if body is None:
+                return "too large"
+            if not has_secret and not authentication.is_signed(settings, request.headers, body):
+                return "unauthorized"
+            call = events.call_for_look(json.loads(body))
+        except (ValueError, RecursionError, ClientDisconnect):
+            return "malformed"
+        if call is None:
+            return "ignored"
+        with logs.about(call[0]):
+            return "queued" if await redis_takes(*agenda.addition(*call)) else "unavailable"
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+
+    @app.post("/webhook")
+    async def webhook(request: Request) -> Response:
+        result = await receive(request)
+        webhooks.labels(result).inc()
+        return _answer(result, _CODES[result])
+
+    @app.get("/healthz")
+    async def alive() -> Response:
+        return _answer("alive", 200)
+
+    @app.get("/readyz")
+    async def ready() -> Response:
+        return _answer("ready", 200) if await redis_takes("PING") else _answer("unavailable", 503)
+
+    @app.get("/metrics")
+    def measured() -> Response:
+        text = prometheus_client.generate_latest(registry)
+        return Response(text, media_type=prometheus_client.CONTENT_TYPE_PLAIN_0_0_4)
+
+    return app
+
+
+async def _body(request: Request) -> bytes | None:
+    """None past the limit, of which no more is read."""
+    if int(request.headers.get("content-length", 0)) > limits.WEBHOOK_BODY:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.WEBHOOK_BODY:
+            return None
+    return bytes(body)
+
+
+def _answer(status: str, code: int) -> Response:
+    return Response(f'{{"status": "{status}"}}\n', code, media_type="application/json")

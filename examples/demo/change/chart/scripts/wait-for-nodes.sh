@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+kubectl wait cluster.v1beta1.cluster.x-k8s.io/main --for=condition=Ready
+kubectl wait machinedeployment/workers --for=jsonpath='{.status.updatedReplicas}'=3

@@ -1,0 +1,122 @@
+"""`daytwo worker`: two Celery pools, and the clock that feeds them from the agenda.
+
+Looks have a pool of their own, so that a push or a command is seen while every core is rendering.
+"""
+
+import fcntl
+import gc
+import multiprocessing
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from celery.platforms import set_pdeathsig
+from filelock import FileLock, Timeout
+
+from bot import programs
+from bot.errors import CannotCheck
+from bot.service import jobs, logs, sweep, timing
+from bot.service.logs import log
+from bot.service.settings import Settings
+from workers import tasks
+
+
+def work(settings: Settings) -> int:
+    """Until a signal comes, or a pool dies. Gives the exit status."""
+    tasks.configure(settings.redis())
+    logs.configure(settings)
+    with _scratch():
+        sweep.first_start()
+        return _work()
+
+
+@contextmanager
+def _scratch() -> Iterator[None]:
+    """One folder for all temporary files, so that what a killed worker left can be told and deleted."""
+    parent = programs.data_folder() / "scratch"
+    try:
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(parent / "lock"):
+            for left in parent.glob("*/"):
+                with suppress(Timeout), FileLock(left / "lock", blocking=False):
+                    shutil.rmtree(left, ignore_errors=True)
+            folder = Path(tempfile.mkdtemp(dir=parent))
+            mine = (folder / "lock").open("w")
+            fcntl.flock(mine, fcntl.LOCK_EX)
+    except OSError as error:
+        raise CannotCheck(f"{parent} cannot be written: {error.strerror}; set DAYTWO_DATA_DIR") from None
+    tempfile.tempdir = str(folder)
+    with mine:
+        yield
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _work() -> int:
+    sizes = {tasks.LOOKS: max(2, programs.cores() // 2), tasks.SCENARIOS: programs.cores()}
+    gc.freeze()  # or the first collection in each child would copy all that is imported
+    pools = [multiprocessing.get_context("fork").Process(target=_pool, args=size) for size in sizes.items()]
+    for pool in pools:
+        pool.start()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: setattr(tasks.stopping, "value", True))
+    log.info("working on %d scenarios at a time", programs.cores())
+    try:
+        _keep_time(pools)
+        return 0 if tasks.stopping.value else 1
+    finally:
+        _stop(pools)
+
+
+def _pool(queue: str, size: int) -> None:
+    set_pdeathsig("SIGKILL")
+    os.setpgid(0, 0)  # Ctrl-C would end Helm too, and look like a failed render
+    alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+    tasks.app.Worker(queues=[queue], concurrency=size, pool_cls="prefork", quiet=True, **alone).start()
+
+
+def _keep_time(pools: Sequence[BaseProcess]) -> None:
+    bot = tasks.bot()
+    just_started = True
+    while not tasks.stopping.value:
+        if not all(pool.is_alive() for pool in pools):
+            log.error("a pool of this worker has died, so the worker ends")
+            return
+        _show_life()
+        try:
+            if just_started:
+                sweep.bring_forward(bot)
+                just_started = False
+            for address in bot.agenda.take():
+                tasks.look_at.delay(*address)
+            if sweep.is_due(bot):
+                tasks.sweep_all.delay()
+        except jobs.OUTAGES as error:
+            log.warning("Redis is unavailable: %s", error)
+            time.sleep(timing.FIRST_RETRY)
+        time.sleep(timing.TICK)
+
+
+def _show_life() -> None:
+    """For a liveness probe."""
+    (programs.data_folder() / "worker-alive").touch()
+
+
+def _stop(pools: Sequence[BaseProcess]) -> None:
+    """A scenario stops at its next render, and is free for another worker at once."""
+    tasks.stopping.value = True
+    for pool in pools:
+        pool.terminate()
+    deadline = time.monotonic() + timing.SHUTDOWN
+    for pool in pools:
+        pool.join(max(0, deadline - time.monotonic()))
+        assert pool.pid
+        with suppress(ProcessLookupError):
+            os.killpg(pool.pid, signal.SIGKILL)
+        pool.join()
+    log.info("stopped")

@@ -1,0 +1,92 @@
+"""The Celery app and its tasks.
+
+A message is a stored format: its name carries a version, and its arguments are numbers and ids.
+"""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from celery import Celery, signals
+
+from bot.gitlab.model import Address
+from bot.service import context, jobs, look, settings, sweep, timing
+from bot.service.logs import log
+
+LOOKS, SCENARIOS = "daytwo.looks", "daytwo.scenarios"
+
+app = Celery("daytwo")
+stopping = multiprocessing.RawValue("b", False)  # shared with every process that is forked from this one
+
+# With a receiver, Celery leaves logging as it is.
+signals.setup_logging.connect(lambda **_: None, weak=False)
+
+
+def configure(redis_url: str) -> None:
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]  # another application's, and they would come before these
+    app.conf.update(
+        broker_url=redis_url.replace("unix://", "redis+socket://", 1),
+        broker_use_ssl={"ssl_cert_reqs": "required"} if redis_url.startswith("rediss://") else None,
+        broker_transport_options={
+            "global_keyprefix": "daytwo:celery:",
+            "socket_timeout": 2 * timing.REDIS_TIMEOUT,
+            "socket_connect_timeout": timing.REDIS_TIMEOUT,
+            "max_retries": 0,
+        },
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # Together: a busy process holds no message that an idle one could take. Lost work comes back
+        # through the agenda, which counts its tries, and not through Celery, which would loop.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_remote_control=False,
+        worker_redirect_stdouts=False,
+        worker_proc_alive_timeout=60,
+    )
+
+
+def bot() -> context.Bot:
+    return _bot_of(os.getpid())
+
+
+@cache
+def _bot_of(process: int) -> context.Bot:
+    """One for each process, since connections do not survive a fork."""
+
+    def offer_turn(address: Address, run: str, turn: int) -> None:
+        rehearse.delay(*address, run, turn)
+
+    return context.assemble(settings.load(), offer_turn, lambda: bool(stopping.value))
+
+
+def _look(project: int, iid: int) -> None:
+    _bearing_outage(lambda: look.look(bot(), Address(project, iid)))
+
+
+def _rehearse(project: int, iid: int, run: str, turn: int) -> None:
+    _bearing_outage(lambda: jobs.take_turn(bot(), Address(project, iid), run, turn))
+
+
+def _sweep() -> None:
+    _bearing_outage(lambda: sweep.sweep(bot()))
+
+
+def _bearing_outage(work: Callable[[], None]) -> None:
+    try:
+        work()
+    except jobs.OUTAGES as error:
+        log.warning("a task will be done again, since Redis is unavailable: %s", error)
+
+
+# The time limits are a last resort against a hang, whose lease would be renewed for ever.
+look_at: Any = app.task(name="daytwo.1.look", queue=LOOKS, time_limit=3600)(_look)
+rehearse: Any = app.task(name="daytwo.1.rehearse", queue=SCENARIOS, time_limit=3 * 3600)(_rehearse)
+sweep_all: Any = app.task(name="daytwo.1.sweep", queue=LOOKS, time_limit=3600)(_sweep)
