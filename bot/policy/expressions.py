@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -50,7 +51,9 @@ def mistakes(source: str, variables: tuple[str, ...]) -> Iterator[str]:
         )
     else:
         line = f"line {placed[1]}, " if "\n" in source.strip() else ""
-        yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}"
+        odd = next((character for character in source if not character.isascii()), None)
+        culprit = f" ({unicodedata.name(odd, odd).lower()}?)" if odd and "character" in placed[3] else ""
+        yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}{culprit}"
 
 
 def evaluate(

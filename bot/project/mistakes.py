@@ -76,7 +76,9 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
     match error.validator:
         case "additionalProperties" if "patternProperties" not in error.schema:
             for key in value:
-                if key not in keys:
+                if key not in keys and " " in key and value[key] is None:
+                    yield (*path, key), "unknown key; between { and }, quote text that holds a comma"
+                elif key not in keys:
                     yield (*path, key), f"unknown key{_belongs(key, keys) or hint(key, keys)}"
         case "required":
             misspelt = {nearest(key, keys) for key in value if key not in keys}

@@ -20,6 +20,18 @@ SUFFIXES = (".yaml", ".yml")
 
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+_SLIPS = (
+    (r"^ *\t", "indent with spaces, not tabs"),
+    (r"\xa0", "a no-break space stands where a plain one should"),
+    (r"^(<{7}|={7}|>{7})", "the file holds a merge conflict"),
+    (r"^```", "delete the Markdown fence"),
+    (r"[-:,\[]\s*[*!]", "quote text that begins with * or !"),
+    (r"^[^{#]*: [^{#]*: ", 'quote text that holds ": "'),
+    (
+        r""": ("[^"]*"|'[^']*'|\[.*]) +[\w=!<>]""",
+        "text that begins with a quote or [ must be quoted as a whole",
+    ),
+)
 
 
 @dataclass
@@ -54,6 +66,11 @@ def parse(file: str, content: bytes, mistakes: list[Mistake]) -> list[yaml.Node]
         if len(content) > limits.MB:
             raise BadInput("the file is larger than 1 MB")
         documents.load_all(content)  # bounds nesting and aliases, which the composer does not
+        # The composer drops a lone `!`, which would turn a condition into its opposite.
+        for event in yaml.parse(content, yaml.CSafeLoader):
+            if getattr(event, "tag", None) == "!" and event.start_mark:
+                place = Location(file, event.start_mark.line + 1)
+                mistakes.append(Mistake(place, "YAML drops a lone !; quote text that begins with !"))
         return [node for node in yaml.compose_all(content, yaml.CSafeLoader) if node.tag != _NULL]
     except (BadInput, yaml.YAMLError) as error:
         mistakes.append(_not_yaml(file, content, str(error)))
@@ -65,17 +82,12 @@ def _not_yaml(file: str, content: bytes, problem: str) -> Mistake:
     if not placed:
         return Mistake(Location(file), f"cannot be read: {' '.join(problem.split())}")
     number = int(placed[1])
-    line = b"".join(content.splitlines()[number - 1 : number])
-    advice = ""
-    if re.match(rb" *\t", line):
-        advice = "; indent with spaces, not tabs"
-    elif re.match(rb"<{7}|={7}|>{7}", line) or b"\n=======" in content:
-        advice = "; the file holds a merge conflict"
-    elif re.search(rb"[-:,\[]\s*[*!]", line):
-        advice = "; quote text that begins with * or !"
-    elif line.count(b": ") > 1:
-        advice = '; quote text that holds ": "'
-    return Mistake(Location(file, number), f"not valid YAML: {placed[2]}{advice}")
+    # The parser often stumbles one line after the slip.
+    lines = content.decode("utf-8-sig", "replace").splitlines()[max(number - 2, 0) : number]
+    likely = (
+        f"; {advice}" for line in lines[::-1] for sign, advice in _SLIPS if re.search(sign, line[:1000])
+    )
+    return Mistake(Location(file, number), f"not valid YAML: {placed[2]}{next(likely, '')}")
 
 
 def text_at(node: yaml.Node, key: str) -> str | None:
@@ -98,6 +110,10 @@ def _value(document: Document, node: yaml.Node, schema: Schema, path: FieldPath)
     schema = _branch(schema, node)
     types = types_of(schema)
     if types == ["array"] and not isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode) and not node.style and ", " in node.value:
+            document.object_to(
+                (*path, 0), f"write a list as [{node.value[:80]}], or quote it if it is one item"
+            )
         document.lines[*path, 0] = node.start_mark.line + 1
         return [_value(document, node, schema.get("items", {}), (*path, 0))]
     if node.tag.startswith("!"):

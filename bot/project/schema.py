@@ -91,7 +91,7 @@ _WAIVER = record(
         "object": text("Only this `Kind`, `Kind/name` or `Kind/namespace/name`, or this file (globs)."),
         "chart": text("Only the chart at this path (a glob)."),
         "scenario": text("Only this scenario (a glob)."),
-        "expires": text("The last day on which it holds.", format="date", examples=["2027-03-01"]),
+        "expires": text("The last day (UTC) on which it holds.", format="date", examples=["2027-03-01"]),
     },
     "policy",
     "reason",

@@ -146,3 +146,20 @@ def test_an_explanation_fences_the_projects_words(repo):
     assert "| `assert` | Required." in explanation("cel", policies)
     with pytest.raises(CannotCheck, match='did you mean "order"'):
         explanation("ordre", policies)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("when: ! objects.exists(o, true)", "YAML drops a lone !"),
+        ('when: "a" == scenario', "must be quoted as a whole"),
+        ("when: true ? true : false", 'quote text that holds ": "'),
+        ("when: scenario == \u201ca\u201d", "left double quotation mark"),
+        ("scenarios: a, b", "write a list as [a, b]"),
+        ("steps: install, upgrade", "write a list as [install, upgrade]"),
+    ],
+)
+def test_what_yaml_would_read_otherwise_than_meant_is_a_mistake(repo, line, cause):
+    [told] = mistakes(repo, f"id: renders\n{line}\n")
+    assert told.startswith("2: ")
+    assert cause in told

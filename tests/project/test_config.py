@@ -219,6 +219,9 @@ def test_all_mistakes_are_told_at_once(tree):
         (b"version: 1\nwaivers:\n- reason: see: this\n", 3, 'quote text that holds ": "'),
         (b"version: 1\n<<<<<<< a\nmode: gate\n=======\n", 3, "merge conflict"),
         (b"version: 1\n---\nid: x\n", 3, "policies go in .daytwo/policies/"),
+        ("version: 1\nmode:\xa0gate\ncharts: []".encode(), 3, "no-break space"),
+        (b"```yaml\nversion: 1\n```", 1, "Markdown fence"),
+        (b"version: 1\nwaivers: [{policy: a, reason: known, and fine}]", 2, "quote text that holds a comma"),
         (b"- version: 1\n", 1, "found a list"),
         (
             b"version: 1\ncharts: [{path: charts/db}, {path: charts/db}]",

@@ -1,0 +1,8 @@
+# An upgrade waits for the gate.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: cluster
+spec:
+  dependsOn:
+    - name: {{ ternary "calico-ready" "calico" .Release.IsUpgrade }}

@@ -1,0 +1,8 @@
+# Only the management cluster got the fix.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: cluster
+spec:
+  dependsOn:
+    - name: {{ eq .Values.scenario "management" | ternary "calico-ready" "calico" }}

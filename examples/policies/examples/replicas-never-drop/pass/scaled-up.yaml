@@ -1,0 +1,7 @@
+# More replicas are fine.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: db
+spec:
+  replicas: 5

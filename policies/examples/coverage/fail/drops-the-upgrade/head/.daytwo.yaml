@@ -1,0 +1,4 @@
+version: 1
+charts:
+  - path: chart
+    steps: [install]
