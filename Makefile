@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo oracle lock
+.PHONY: install test lint demo oracle docs lock
 
 install: .venv/installed
 
@@ -24,6 +24,9 @@ demo: install
 
 oracle: install
 	$(BIN)/pytest --quiet oracle
+
+docs: install
+	$(BIN)/python -m tests.manual
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:

@@ -7,3 +7,11 @@ class CannotCheck(Exception):
 
 class BadInput(Exception):
     """A file cannot be used. Within a scenario this is a finding; elsewhere the run cannot check."""
+
+
+class Unfetched(BadInput):
+    """A chart's dependencies could not be had. That the base fared no better excuses no change to it."""
+
+    def __init__(self, cause: str, chart_digest: str) -> None:
+        super().__init__(cause)
+        self.chart_digest = chart_digest

@@ -70,6 +70,7 @@ def failed(scenario: Scenario, step: str, failure: Failure, installs: bool = Fal
         "error",
         f"the chart does not render{when}: {cause}",
         step,
+        key=failure.key,
         details=tuple(lines) if " ".join(lines) != cause else (),
         location=failure.location or Location(join(scenario.chart, "Chart.yaml")),
         remedy=_needed_values(scenario, failure) if step == "install" else None,

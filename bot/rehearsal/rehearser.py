@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from bot.cache import Memo
-from bot.errors import BadInput
+from bot.errors import BadInput, Unfetched
 from bot.kube import kinds
 from bot.kube.objects import Body, Origin, Resource
 from bot.programs import OverLimit
@@ -113,7 +113,8 @@ class Rehearser:
             render = self._release(render)
         except BadInput as error:
             self.repeatable &= not isinstance(error, OverLimit)
-            render = replace(render, failure=Failure(str(error)))
+            key = error.chart_digest if isinstance(error, Unfetched) else ""
+            render = replace(render, failure=Failure(str(error), key=key))
         self._renders[step.name] = render
         return render
 

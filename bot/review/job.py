@@ -197,7 +197,7 @@ class _Run:
                 paths = [file.path for file in inputs.files.values()]
                 read: object = inputs.digest, paths, [file.digest for file in inputs.fixtures]
             except BadInput as error:
-                read = str(error)
+                read = str(error), vars(error)
             digests[name] = key(scenario, read)
         return digests
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bot.cache import Cache, Memo
+from bot.cache import Cache, Memo, key
+from bot.errors import BadInput, Unfetched
 from bot.project.chart import ChartFile, chart_files, metadata
+from bot.project.dependencies.build import built
 from bot.project.model import Project, Scenario
 from bot.project.tree import Tree, join
 from bot.rehearsal import helm
@@ -40,8 +42,15 @@ class Side:
     def _gather(self, scenario: Scenario) -> Inputs:
         memo, cache = self.workshop.memo, self.workshop.cache
         files = memo((self, scenario.chart), partial(self._files, scenario.chart))
+        if isinstance(files, Unfetched):
+            raise files
         program = memo(("helm", scenario.helm), partial(helm.find, scenario.helm, cache))
         return gather(scenario, self.tree, files, program, memo)
 
-    def _files(self, chart: str) -> Mapping[str, ChartFile]:
-        return chart_files(self.tree, chart)
+    def _files(self, chart: str) -> Mapping[str, ChartFile] | Unfetched:
+        """The failure is returned so that it is remembered: each try may wait for the network."""
+        try:
+            return built(self.tree, chart, self.workshop.dependency_hosts, self.workshop.cache)
+        except BadInput as error:
+            own = chart_files(self.tree, chart)
+            return Unfetched(str(error), key({name: file.digest for name, file in own.items()}))
