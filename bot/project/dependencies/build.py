@@ -13,8 +13,7 @@ from bot.project.chart import ChartFile, chart_files, metadata, unpacked
 from bot.project.dependencies.versions import satisfies
 from bot.project.tree import Tree, join
 
-MOST_DEPENDENCIES = 500
-
+_MOST_DEPENDENCIES = 500
 _DEEPEST = 10
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _VENDORED = re.compile(r"charts/[^/_.][^/]*(\.tgz|/Chart\.yaml)")
@@ -40,41 +39,35 @@ def built(
     files = chart_files(tree, chart)
     wanted = _declared(tree, chart)
     vendored = [*_vendored(files, {dependency.name for dependency in wanted})] if wanted else []
-    kept = set()
+    stale = {copy.entry for copy in vendored if any(copy.name == each.name for each in wanted)}
     added: dict[str, ChartFile] = {}
-    done: set[object] = set()
+    sources: set[str] = set()
     for dependency in wanted:
         copies = [copy for copy in vendored if copy.name == dependency.name]
-        usable = next((copy for copy in copies if _will_do(tree, chart, copy, dependency)), None)
-        kept |= {usable} if usable else set()
-        local = dependency.repository.startswith("file://")
+        usable = next((copy.entry for copy in copies if _will_do(tree, chart, copy, dependency)), "")
+        stale.discard(usable)
+        is_local = dependency.repository.startswith("file://") and not usable.endswith(".tgz")
+        source = join(chart, usable or dependency.repository.removeprefix("file://"))
         try:
-            if usable and (not local or usable.entry.endswith(".tgz")):
-                continue
-            if local:
-                source = join(
-                    chart, usable.entry if usable else dependency.repository.removeprefix("file://")
-                )
-                if source not in done:
-                    done.add(source)
-                    inner = _local(
-                        tree, source, dependency, bool(usable), hosts, cache, (*above, tree.resolve(chart))
-                    )
-                    folder = usable.entry if usable else f"charts/{dependency.name}"
-                    folder += f"-{len(done)}" if f"{folder}/Chart.yaml" in added else ""
-                    files = {name: file for name, file in files.items() if not name.startswith(f"{folder}/")}
-                    added |= {f"{folder}/{name}": file for name, file in inner.items()}
-            else:
+            if is_local and source not in sources:
+                sources.add(source)
+                chain = (*above, tree.resolve(chart))
+                _verify(tree, source, "" if usable else dependency.version, chain)
+                folder = usable or f"charts/{dependency.name}"
+                folder += f"-{len(sources)}" if f"{folder}/Chart.yaml" in added else ""
+                inner = built(tree, source, hosts, cache, chain)
+                files = {name: file for name, file in files.items() if not name.startswith(f"{folder}/")}
+                added |= {f"{folder}/{name}": file for name, file in inner.items()}
+            elif not is_local and not usable:
                 from bot.project.dependencies.remote import fetched
 
                 version, archive = fetched(dependency, hosts, cache)
                 added[f"charts/{dependency.name}-{version}.tgz"] = archive
         except BadInput as error:
-            raise BadInput(f"dependency {dependency.name}: {error}") from None
+            why = f" ({copies[0].entry} is out of date)" if copies and not usable else ""
+            raise BadInput(f"dependency {dependency.name}{why}: {error}") from None
         if len(added) > limits.FOLDER_FILES:
             raise BadInput(f"the dependencies hold more than {limits.FOLDER_FILES:,} files")
-    names = {dependency.name for dependency in wanted}
-    stale = {copy.entry for copy in vendored if copy.name in names and copy not in kept}
     return {name: file for name, file in files.items() if name not in stale} | added
 
 
@@ -96,9 +89,9 @@ def _declared(tree: Tree, chart: str) -> list[Dependency]:
         return Dependency(name, version, repository.rstrip("/"))
 
     declared = [each for each in map(texts, listed("requirements.yaml", "Chart.yaml")) if each.repository]
-    if len(declared) > MOST_DEPENDENCIES:
-        raise BadInput(f"the chart has more than {MOST_DEPENDENCIES} dependencies")
-    locks = [*map(texts, listed("Chart.lock", "requirements.lock"))][:MOST_DEPENDENCIES] if declared else []
+    if len(declared) > _MOST_DEPENDENCIES:
+        raise BadInput(f"the chart has more than {_MOST_DEPENDENCIES} dependencies")
+    locks = [*map(texts, listed("Chart.lock", "requirements.lock"))][:_MOST_DEPENDENCIES] if declared else []
     return [_locked(dependency, locks) for dependency in declared]
 
 
@@ -142,20 +135,11 @@ def _will_do(tree: Tree, chart: str, copy: _Vendored, dependency: Dependency) ->
     return satisfies(copy.version, dependency.version)
 
 
-def _local(
-    tree: Tree,
-    source: str,
-    dependency: Dependency,
-    is_vendored: bool,
-    hosts: tuple[str, ...] | None,
-    cache: Cache,
-    above: tuple[str, ...],
-) -> dict[str, ChartFile]:
+def _verify(tree: Tree, source: str, constraint: str, above: tuple[str, ...]) -> None:
     if tree.resolve(source) in above or len(above) > _DEEPEST:
         raise BadInput(f"{source} depends on itself, or dependencies are nested more than {_DEEPEST} deep")
     if not tree.is_file(join(source, "Chart.yaml")):
         raise BadInput(f"there is no chart at {source}; correct its `repository`")
     version = str(metadata(tree.read(join(source, "Chart.yaml"))).get("version"))
-    if not is_vendored and not satisfies(version, dependency.version):
-        raise BadInput(f"{source} is at version {version}, not {dependency.version}; change either of them")
-    return built(tree, source, hosts, cache, above)
+    if constraint and not satisfies(version, constraint):
+        raise BadInput(f"{source} is at version {version}, not {constraint}; change either of them")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
 from bot import limits
@@ -80,7 +80,7 @@ class Client:
 
         # A bare adapter, since a session would add ~/.netrc's passwords and read a redirect's whole body.
         adapter = requests.adapters.HTTPAdapter()
-        settings = requests.Session().merge_environment_settings(url, {}, True, True, None)
+        settings: Mapping[str, Any] = requests.Session().merge_environment_settings(url, {}, True, True, None)
         content = bytearray()
         try:
             request = requests.Request(

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from bot.errors import BadInput
-
 _SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
 _VERSION = re.compile(rf"v?(\d{{1,18}})(?:\.(\d{{1,18}}))?(?:\.(\d{{1,18}}))?{_SUFFIX}")
 _PART = r"(?:\d{1,18}|[xX*])"
@@ -29,7 +27,7 @@ def satisfies(version: str, constraint: str) -> bool:
     for alternative in alternatives:
         terms = _TERM.findall(alternative)
         if not terms or _TERM.sub("", alternative).strip(" ,"):
-            raise BadInput(f"{constraint!r} is not a version constraint")
+            return False
         welcome = not found[4] or any(prerelease for _, _, prerelease in terms)
         if welcome and all(_holds(order, *term) for term in terms):
             return True

@@ -1,0 +1,90 @@
+"""`daytwo replay`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli import options
+from bot.findings import Finding, Report
+from bot.report.escaping import printable
+from bot.report.json import render
+from bot.review.replay import Merge, replay
+
+app = typer.Typer()
+
+Format = StrEnum("Format", ["text", "json"])
+
+_ROW = "{:<10} {:<10} {:>6} {:>8}  {}"
+_MOST_SHOWN = 5
+
+
+@app.command("replay")
+def command(
+    span: Annotated[str, typer.Argument(metavar="A..B", help="The merges after A, up to B.")],
+    repo: options.Repo = Path(),
+    config: options.Config = None,
+    scenario: options.Scenarios = None,
+    chart: options.Charts = None,
+    policy: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only these policies.")] = None,
+    format: Annotated[Format, typer.Option(help="What to print.")] = Format.text,
+) -> None:
+    """Show which past merges today's policies would have blocked. Exit 2 if one could not be checked."""
+    request = options.request(repo, base=span, config=config, scenarios=scenario, charts=chart)
+    done: list[tuple[Merge, Report]] = []
+    for merge, report in replay(replace(request, base=None, only=tuple(policy or ())), span):
+        if format == Format.text:
+            heading = [] if done else [_ROW.format("merge", "verdict", "errors", "warnings", "subject")]
+            typer.echo("\n".join(map(printable, [*heading, *_rows(merge, report)])))
+        new = tuple(finding for finding in report.findings if finding.state == "new")
+        done.append((merge, replace(report, findings=new, changes=())))
+    if format == Format.text:
+        typer.echo("\n".join(map(printable, _totals([report for _, report in done]))))
+    else:
+        listed = [json.loads(render(report)) | {"head": m.commit, "subject": m.subject} for m, report in done]
+        typer.echo(json.dumps({"version": 1, "merges": listed}, indent=2))
+    raise typer.Exit(2 if any(report.error for _, report in done) else 0)
+
+
+def _noise(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if finding.state == "new" and finding.severity != "info"]
+
+
+def _rows(merge: Merge, report: Report) -> Iterator[str]:
+    noise = _noise(report)
+    counts = Counter(finding.severity for finding in noise)
+    verdict = {"pass": "pass", "fail": "blocked", "error": "unchecked"}[report.verdict]
+    yield _ROW.format(merge.commit[:9], verdict, counts["error"], counts["warning"], merge.subject)
+    for finding in noise[:_MOST_SHOWN]:
+        place = finding.location or finding.chart
+        yield f"    {finding.severity}[{finding.policy}]: {finding.message}" + (
+            f" ({place})" if place else ""
+        )
+    if len(noise) > _MOST_SHOWN:
+        yield f"    and {len(noise) - _MOST_SHOWN} more, which --format json lists"
+    if report.error:
+        yield from (f"    {line}" for line in report.error.splitlines())
+    elif not report.stats.scenarios:
+        yield "    no scenario of today's existed then, so nothing was rehearsed"
+    elif any((f.check, f.state, f.severity) == ("renders", "existing", "error") for f in report.findings):
+        yield "    a scenario renders neither before nor after it, so that one was not checked"
+
+
+def _totals(reports: list[Report]) -> Iterator[str]:
+    counts = Counter((finding.policy, finding.severity) for report in reports for finding in _noise(report))
+    blocked = Counter(name for report in reports for name in {f.policy for f in report.findings if f.blocks})
+    names = sorted({name for name, _ in counts}, key=lambda name: (-blocked[name], name))
+    row = f"{{:<{max(map(len, ['policy', *names]))}}} {{:>8}} {{:>6}} {{:>8}}".format
+    if names:
+        yield from ("", row("policy", "blocked", "errors", "warnings"))
+        yield from (
+            row(name, blocked[name], counts[name, "error"], counts[name, "warning"]) for name in names
+        )
+    verdicts = Counter(report.verdict for report in reports)
+    unchecked = f"; {verdicts['error']} could not be checked" if verdicts["error"] else ""
+    yield from ("", f"{verdicts['fail']} of {len(reports)} merges would have been blocked{unchecked}")

@@ -1,0 +1,83 @@
+"""The GitLab CI job's script and the pre-commit hook's command, run as their hosts would run them."""
+
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.repos import DAYTWO, Repo
+
+ROOT = Path(__file__).parents[2]
+JOB = yaml.safe_load((ROOT / "ci/daytwo.gitlab-ci.yml").read_text())["daytwo"]
+(HOOK,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+PATH = {"PATH": f"{DAYTWO.parent}{os.pathsep}{os.environ['PATH']}"}
+PINS = {
+    ".daytwo.yaml": "version: 1\ncharts: [{path: chart, steps: [install]}]\n",
+    ".daytwo/policies/pins.yaml": "{id: pins, check: api-pinning, with: {pins: {cluster.x-k8s.io: v1beta1}}}",
+}
+FAULT = "kubectl get machinedeployments\n"
+
+
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    """Three faults: before the topic branched off, on the topic, and on main since."""
+    repo = Repo(tmp_path_factory.mktemp("gitlab") / "origin")
+    repo.chart("")
+    repo.write(PINS | {"old.sh": FAULT})
+    repo.commit()
+    repo.git("switch", "--create", "topic")
+    repo.write({"topic.sh": FAULT})
+    for _ in range(3):
+        repo.commit()
+    repo.git("switch", "main")
+    repo.write({"main.sh": FAULT})
+    repo.commit()
+    repo.git("switch", "--detach")
+    repo.git("merge", "--no-ff", "topic")
+    repo.git("update-ref", "refs/merge-requests/1/merge", "HEAD")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("ref", "variables"),
+    [
+        ("topic", {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main~", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}),
+        (
+            "refs/merge-requests/1/merge",
+            {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main~", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": "main"},
+        ),
+        ("topic", {}),
+    ],
+    ids=["merge request", "merged result", "branch"],
+)
+def test_the_job_finds_its_base_in_a_shallow_clone(origin, repo, ref, variables):
+    repo.git("remote", "add", "origin", origin.path.as_uri())
+    repo.git("fetch", "--depth=1", "origin", ref)
+    repo.git("checkout", "--detach", "FETCH_HEAD")
+    commits = {
+        name: at and origin.git("rev-parse", at) for name, at in (variables | {"CI_COMMIT_SHA": ref}).items()
+    }
+    environment = os.environ | PATH | commits | {"CI_DEFAULT_BRANCH": "main"}
+    command = ["sh", "-ec", "\n".join(JOB["script"])]
+    job = subprocess.run(command, cwd=repo.path, env=environment, capture_output=True, text=True)
+    assert (job.returncode, job.stderr) == (1, "")
+
+    reports = {name: (repo.path / file).read_text() for name, file in JOB["artifacts"]["reports"].items()}
+    assert [issue["location"]["path"] for issue in json.loads(reports["codequality"])] == ["topic.sh"]
+    assert reports["junit"].count("<failure") == 1
+
+
+def test_the_hook_refuses_only_what_the_commit_brings(repo):
+    def hook():
+        command = shlex.split(HOOK["entry"])
+        return subprocess.run(command, cwd=repo.path, env=os.environ | PATH, capture_output=True).returncode
+
+    repo.chart("")
+    repo.write(PINS | {"old.sh": FAULT})
+    assert hook() == 1
+    repo.commit()
+    assert hook() == 0

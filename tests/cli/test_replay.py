@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from tests.repos import Repo
+
+MESSAGE = "kubectl get md names no API version; the pin is machinedeployments.v1beta1.cluster.x-k8s.io"
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """The config and the policy are in no commit, and the past has a broken policy."""
+    repo = Repo(tmp_path_factory.mktemp("replay") / "repo")
+    repo.commit("Begin")
+    repo.commit("Before the chart")
+    repo.chart("")
+    repo.write({".daytwo/policies/pins.yaml": "nonsense"})
+    repo.commit("Add the chart")
+    repo.git("switch", "--create", "topic")
+    repo.write({"a.sh": "kubectl get md\n"})
+    repo.commit("Within the topic")
+    repo.git("switch", "main")
+    repo.git("merge", "--no-ff", "--message", "Merge \x1b[2Jtopic", "topic")
+    repo.commit("Leave it as it is")
+    pins = "{id: pins, check: api-pinning, with: {pins: {cluster.x-k8s.io: v1beta1}}}"
+    config = "version: 1\ncharts: [{path: chart, steps: [install]}]\n"
+    repo.write({".daytwo.yaml": config, ".daytwo/policies/pins.yaml": pins})
+    return repo
+
+
+def test_past_merges_are_tabulated_under_todays_policies(history):
+    short = [history.git("rev-parse", f"main~{back}")[:9] for back in (3, 2, 1, 0)]
+    result = history.daytwo("replay", "main~4..main")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.splitlines() == [
+        "merge      verdict    errors warnings  subject",
+        f"{short[0]}  pass            0        0  Before the chart",
+        "    no scenario of today's existed then, so nothing was rehearsed",
+        f"{short[1]}  pass            0        0  Add the chart",
+        f"{short[2]}  blocked         1        0  Merge \\x1b[2Jtopic",
+        f"    error[pins]: {MESSAGE} (a.sh:1)",
+        f"{short[3]}  pass            0        0  Leave it as it is",
+        "",
+        "policy  blocked errors warnings",
+        "pins          1      1        0",
+        "",
+        "1 of 4 merges would have been blocked",
+    ]
+
+
+def test_json_lists_each_merges_new_findings(history):
+    result = history.daytwo("replay", "main~2..", "--policy", "pins", "--format", "json")
+    merges = json.loads(result.stdout)["merges"]
+    assert [(merge["verdict"], [each["message"] for each in merge["findings"]]) for merge in merges] == [
+        ("fail", [MESSAGE]),
+        ("pass", []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["main"], "is not a range"),
+        (["main..main~2"], "the older end comes first"),
+        (["main~..", "--policy", "pin"], "no active policy matches pin"),
+    ],
+)
+def test_a_mistake_is_explained(history, arguments, complaint):
+    result = history.daytwo("replay", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert complaint in result.stderr

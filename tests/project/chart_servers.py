@@ -1,0 +1,88 @@
+"""A chart repository and an OCI registry on loopback."""
+
+import hashlib
+import io
+import json
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import yaml
+
+LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
+
+def archive(name, version):
+    """A packaged chart that renders one ConfigMap, named after the chart (or its alias) and its version."""
+    template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Chart.Name }}-{{ .Chart.Version }}'}}"
+    files = {
+        "Chart.yaml": f"apiVersion: v2\nname: {name}\nversion: {version}\n",
+        "templates/a.yaml": template,
+    }
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        for path, text in files.items():
+            member = tarfile.TarInfo(f"{name}/{path}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        path, given = self.path.partition("?scope")[0].partition("?service")[0], self.headers["Authorization"]
+        server.requests.append((path, given))
+        answer = server.routes.get(path, (404, {}, b""))
+        if any(path.startswith(prefix) and given != wanted for prefix, wanted in server.guarded.items()):
+            answer = 401, {"WWW-Authenticate": server.challenge}, b""
+        status, headers, body = (200, {}, answer) if isinstance(answer, bytes) else answer
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        try:
+            self.wfile.writelines([body] if isinstance(body, bytes) else body)
+        except ConnectionError:
+            return
+
+    def log_message(self, *arguments):
+        pass
+
+
+class ChartServer(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"http://{self.host}"
+        self.routes = {}  # path: a body, or (status, headers, body)
+        self.guarded = {}  # start of a path: the Authorization that it takes
+        self.challenge = 'Basic realm="charts"'
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def publish(self, name, *versions, at=""):
+        entries = [{"name": name, "version": each, "urls": [f"{at}{name}-{each}.tgz"]} for each in versions]
+        index = {"apiVersion": "v1", "entries": {"aaa": [], name: entries, "zzz": [{"version": "9.9.9"}]}}
+        self.routes["/index.yaml"] = yaml.safe_dump(index).encode()
+        self.routes |= {f"/{name}-{each}.tgz": archive(name, each) for each in versions}
+
+    def push(self, name, *versions):
+        """Tags come one to a page. Gives the last blob's path."""
+        top = f"/v2/team/{name}"
+        for page, version in enumerate(versions):
+            content, tag = archive(name, version), version.replace("+", "_")
+            digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+            more = {"Link": f'<{top}/tags/list?last={page + 1}>; rel="next"'} if versions[page + 1 :] else {}
+            self.routes |= {
+                f"{top}/tags/list" + f"?last={page}" * bool(page): (
+                    200,
+                    more,
+                    b'{"tags": ["%b"]}' % tag.encode(),
+                ),
+                f"{top}/manifests/{tag}": json.dumps(
+                    {"layers": [{"mediaType": LAYER, "digest": digest}]}
+                ).encode(),
+                f"{top}/blobs/{digest}": content,
+            }
+        return f"{top}/blobs/{digest}"

@@ -1,0 +1,242 @@
+import itertools
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from bot import limits
+from bot.cache import Cache, FolderStore
+from bot.errors import BadInput
+from bot.project.dependencies import download, logins, versions
+from bot.project.dependencies.build import built
+from bot.project.tree import FolderTree
+from tests.project.chart_servers import ChartServer, archive
+from tests.repos import told
+
+LOGIN = logins.basic("user", "hunter2")
+
+
+@pytest.fixture
+def server():
+    with ChartServer() as running:
+        yield running
+        running.shutdown()
+
+
+other = server
+
+
+@pytest.fixture(autouse=True)
+def helm_home(tmp_path, monkeypatch):
+    for name in ("HELM_CONFIG_HOME", "DOCKER_CONFIG", "HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for name in ("HELM_REPOSITORY_CONFIG", "HELM_REGISTRY_CONFIG"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def build(repo, tmp_path):
+    def names(hosts=None):
+        files = built(FolderTree(repo.path), "chart", hosts, Cache(FolderStore(tmp_path / "cache")))
+        return sorted(name for name in files if name.startswith("charts/"))
+
+    return names
+
+
+def depend(repo, repository, version="1.0.0", name="db", path="chart", **more):
+    about = {"apiVersion": "v2", "name": path.rpartition("/")[2], "version": "1.0.0"}
+    listed = [{"name": name, "version": version, "repository": repository, **more}]
+    repo.write({f"{path}/Chart.yaml": yaml.safe_dump(about | {"dependencies": listed})})
+
+
+def log_in(tmp_path, url):
+    entry = {"name": "team", "url": url, "username": "user", "password": "hunter2"}
+    (tmp_path / "repositories.yaml").write_text(yaml.safe_dump({"repositories": [entry]}))
+
+
+def refusal(build, **options):
+    with pytest.raises(BadInput) as raised:
+        build(**options)
+    assert "hunter2" not in str(raised.value)
+    return str(raised.value)
+
+
+def test_helm_renders_local_http_and_oci_dependencies_under_their_aliases(repo, server):
+    server.publish("db", "1.0.0", "2.0.0")
+    server.push("queue", "3.0.0")
+    depend(repo, f"oci://{server.host}/team", "3.0.0", "queue", path="shared/part")
+    about = f"""
+        apiVersion: v2
+        name: app
+        version: 1.0.0
+        dependencies:
+        - {{name: part, version: 1.x, repository: file://../shared/part}}
+        - {{name: db, version: 1.0.0, repository: {server.url}, alias: old}}
+        - {{name: db, version: ^2, repository: {server.url}/, alias: new}}
+    """
+    policy = "{id: seen, check: cel, with: {match: ConfigMap/*, assert: 'false', message: here}}"
+    config = "version: 1\ncharts: [{path: chart, steps: [install]}]"
+    repo.write({"chart/Chart.yaml": about, ".daytwo.yaml": config, ".daytwo/policies/seen.yaml": policy})
+    report = repo.check()
+    assert {policy for _, _, policy, _ in told(report)} == {"seen"}
+    names = sorted(ref.name for finding in report.findings for ref in finding.objects)
+    assert names == ["new-2.0.0", "old-1.0.0", "queue-3.0.0"]
+
+
+def test_the_lock_decides_and_is_fetched_once(repo, server, build):
+    server.publish("db", "1.0.0", "1.1.0", "1.2.0-rc.1", "2.0.0")
+    depend(repo, "@unknown", "1.x")
+    assert "no repository is named unknown here" in refusal(build)
+    repo.write(
+        {"chart/Chart.lock": f"dependencies: [{{name: db, version: 1.0.0, repository: {server.url}}}]"}
+    )
+    assert build() == build() == ["charts/db-1.0.0.tgz"]
+    assert [path for path, _ in server.requests] == ["/index.yaml", "/db-1.0.0.tgz"]
+
+    depend(repo, server.url, "~1.1")
+    assert build() == build() == ["charts/db-1.1.0.tgz"]
+    assert len(server.requests) == 4
+
+
+def test_an_old_chart_lists_its_dependencies_in_requirements(repo, server, build):
+    server.publish("db", "1.1.0", "1.10.3")
+    listed = f"dependencies:\n- name: db\n  version: 1.10\n  repository: {server.url}\n"
+    repo.write(
+        {"chart/Chart.yaml": "apiVersion: v1\nname: a\nversion: 1.0.0", "chart/requirements.yaml": listed}
+    )
+    assert build() == ["charts/db-1.10.3.tgz"]
+
+
+def test_a_vendored_copy_is_used_unless_it_is_stale(repo, server, build):
+    server.publish("db", "2.0.0")
+    repo.write({"chart/charts/renamed.tgz": archive("db", "1.0.0")})
+    depend(repo, server.url, "1.x")
+    assert (build(hosts=()), server.requests) == (["charts/renamed.tgz"], [])
+    depend(repo, server.url, "2.x")
+    assert build() == ["charts/db-2.0.0.tgz"]
+    assert "(charts/renamed.tgz is out of date)" in refusal(build, hosts=())
+
+
+def test_a_leftover_archive_does_not_hide_a_local_chart(repo, build):
+    repo.chart({}, path="db", name="db")
+    repo.write({".gitignore": "*.tgz", "chart/charts/db-1.0.0.tgz": archive("db", "1.0.0")})
+    depend(repo, "file://../db")
+    assert build() == ["charts/db/Chart.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("repository", "version", "complaint"),
+    [
+        ("file://../../db", "1.0.0", "leads out of the repository"),
+        ("file://../absent", "1.0.0", "there is no chart at absent"),
+        ("file://.", "1.0.0", "depends on itself"),
+        ("file://../db", "2.x", "db is at version 1.0.0, not 2.x"),
+        ("s3://user:hunter2@bucket", "1.0.0", "vendor the chart under charts/"),
+        ("http://user:hunter2@HOST", "5.0.0", "has no version 5.0.0; its newest is 1.0.0"),
+        ("http://user:hunter2@HOST/absent", "1.0.0", "/absent/index.yaml answers 404"),
+        ("http://HOST", "latest", "has no version that fits latest"),
+        ("oci://HOST/team", "1.0.0", "/manifests/1.0.0 answers 404"),
+    ],
+)
+def test_a_failure_says_what_is_wrong(repo, server, build, repository, version, complaint):
+    server.publish("db", "1.0.0")
+    repo.chart({}, path="db", name="db")
+    depend(repo, repository.replace("HOST", server.host), version)
+    assert complaint in refusal(build)
+
+
+@pytest.mark.parametrize("way", ["redirect", "index"])
+def test_another_host_gets_no_credentials_and_must_be_allowed(repo, server, other, build, tmp_path, way):
+    other.publish("db", "1.0.0")
+    server.publish("db", "1.0.0", at=f"{other.url}/" if way == "index" else "")
+    server.routes["/db-1.0.0.tgz"] = 302, {"Location": f"{other.url}/db-1.0.0.tgz"}, b""
+    server.guarded["/"] = LOGIN
+    (tmp_path / ".netrc").write_text("default login user password hunter2")
+    depend(repo, server.url)
+    assert "answers 401; log in" in refusal(build)
+
+    log_in(tmp_path, server.url)
+    depend(repo, "alias:team")
+    assert "DAYTWO_DEPENDENCY_HOSTS" in refusal(build, hosts=(server.host,))
+    assert other.requests == []
+    assert build(hosts=(server.host, other.host)) == ["charts/db-1.0.0.tgz"]
+    assert other.requests == [("/db-1.0.0.tgz", None)]
+    assert "DAYTWO_DEPENDENCY_HOSTS" in refusal(build, hosts=())
+
+
+def test_a_registry_is_logged_in_to_and_its_blobs_are_verified(repo, server, other, build, tmp_path):
+    blob = server.push("db", "1.0.0", "latest", "1.1.0+build")
+    content, server.routes[blob] = server.routes[blob], (307, {"Location": f"{other.url}/blob"}, b"")
+    server.routes["/token"] = b'{"token": "granted"}'
+    server.guarded = {"/token": LOGIN, "/v2/": "Bearer granted"}
+    server.challenge = f'Bearer realm="{server.url}/token",service="registry"'
+    (tmp_path / "config.json").write_text(
+        json.dumps({"auths": {server.host: {"auth": LOGIN[6:]}}}, indent="\t")
+    )
+    depend(repo, f"oci://{server.host}/team", "^1")
+    other.routes["/blob"] = content[:-1]
+    assert "does not match its digest" in refusal(build)
+    other.routes["/blob"] = content
+    assert build() == ["charts/db-1.1.0+build.tgz"]
+    assert set(other.requests) == {("/blob", None)}
+
+
+def test_a_token_service_elsewhere_gets_no_password_in_the_clear(repo, server, other, build):
+    server.push("db", "1.0.0")
+    server.guarded["/v2/"] = "Bearer public"
+    server.challenge = f'Bearer realm="{other.url}/token"'
+    other.routes["/token"] = b'{"access_token": "public"}'
+    depend(repo, f"oci://user:hunter2@{server.host}/team")
+    assert "DAYTWO_DEPENDENCY_HOSTS" in refusal(build, hosts=(server.host,))
+    assert build() == ["charts/db-1.0.0.tgz"]
+    assert other.requests == [("/token", None)]
+
+
+def test_downloads_are_bounded(repo, server, build, monkeypatch):
+    depend(repo, server.url)
+    server.routes["/index.yaml"] = 302, {"Location": "/index.yaml"}, b""
+    assert "redirects more than 5 times" in refusal(build)
+    monkeypatch.setattr(limits, "CHART_SIZE", limits.MB)
+    server.routes["/index.yaml"] = 200, {}, itertools.repeat(b"#" * 65536)
+    assert "is larger than 1 MB" in refusal(build)
+    monkeypatch.setattr(download, "SECONDS", 0)
+    assert "took longer than 0 s" in refusal(build)
+
+
+def test_constraints_are_read_as_helm_reads_them(repo):
+    numbers = [
+        "*",
+        "0",
+        "1",
+        "1.x",
+        "0.2",
+        "1.2",
+        "1.2.x",
+        "0.0.3",
+        "0.2.3",
+        "v1.2.3",
+        "1.2.3-0",
+        "1.2.3-rc.2",
+    ]
+    constraints = [sign + each for sign in ["", ">", ">= ", "<", "<=", "~", "^"] for each in numbers[1:]]
+    constraints += ["*", "!=1.2.3", "1.x.x", ">=1.2, <2", ">1 <3 || 0.2.x", "1.2 - 1.3", ">=0.0.0-0"]
+    known = [
+        "0.0.3",
+        "0.0.4",
+        "0.2.5",
+        "0.3.0",
+        "1.2.0",
+        "v1.2.3",
+        "1.2.3-rc.10",
+        "1.2.4+a",
+        "1.3.0",
+        "2.0.0",
+    ]
+    pairs = list(itertools.product(constraints, known))
+    template = "a: [{{ range .Values.pairs }}{{ semverCompare (first .) (last .) }}, {{ end }}]"
+    repo.chart(template, json.dumps({"pairs": pairs}))
+    rendered = subprocess.run(["helm", "template", repo.path / "chart"], capture_output=True, check=True)
+    answers = zip(pairs, yaml.safe_load(rendered.stdout)["a"], strict=True)
+    assert [(pair, fits) for pair, fits in answers if versions.satisfies(pair[1], pair[0]) != fits] == []
