@@ -148,7 +148,7 @@ def _mounted(render: Render, user: Ref, pod: Body, container: Body) -> Iterator[
 
 def _environment(render: Render, user: Ref, container: Body) -> dict[str, str]:
     """Without what Secrets give, which must not show in a finding."""
-    found = {}
+    found: dict[str, str] = {}
     for source in mappings_at(container, "envFrom"):
         data = _data(_beside(render, user, "ConfigMap", dig(source, "configMapRef", "name")))
         found |= {f"{source.get('prefix') or ''}{key}": value for key, value in data.items()}

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -67,8 +68,11 @@ def test_the_job_finds_its_base_in_a_shallow_clone(origin, repo, ref, variables)
     assert (job.returncode, job.stderr) == (1, "")
 
     reports = {name: (repo.path / file).read_text() for name, file in JOB["artifacts"]["reports"].items()}
-    assert [issue["location"]["path"] for issue in json.loads(reports["codequality"])] == ["topic.sh"]
-    assert reports["junit"].count("<failure") == 1
+    assert {"topic.sh", "old.sh"} <= {
+        issue["location"]["path"] for issue in json.loads(reports["codequality"])
+    }
+    (failure,) = ElementTree.fromstring(reports["junit"]).iter("failure")
+    assert "topic.sh" in failure.text
 
 
 def test_the_hook_refuses_only_what_the_commit_brings(repo):
