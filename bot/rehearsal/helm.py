@@ -6,7 +6,7 @@ import re
 import shutil
 import struct
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,14 +41,24 @@ def find(pinned: str | None, cache: Cache) -> Helm:
     """The Helm on PATH if it will do, else conda-forge's."""
     if pinned and not _recent(f"{pinned}.99"):
         raise CannotCheck(f"Helm {pinned} cannot answer `lookup` in a dry run; pin 3.13 or later")
-    if found := shutil.which("helm"):
-        helm = _identify(Path(found).absolute(), cache)
+    for path in _on_path():
+        helm = _identify(path.absolute(), cache)
         if _recent(helm.version) and (not pinned or f"{helm.version}.".startswith(f"{pinned}.")):
             return helm
     helm = _identify(programs.provide("helm", pinned), cache)
     if not helm.version:
         raise CannotCheck(f"{helm.path} does not run")
     return helm
+
+
+def _on_path() -> Iterator[Path]:
+    """`helm`, then the likes of `helm-3.17`, which is how an image holds several."""
+    if found := shutil.which("helm"):
+        yield Path(found)
+    for folder in filter(None, os.get_exec_path()):
+        yield from (
+            path for path in sorted(Path(folder).glob("helm-[0-9]*"), reverse=True) if shutil.which(path)
+        )
 
 
 def _recent(version: str) -> bool:

@@ -171,5 +171,5 @@ def _looked_again(seen: Seen, looked: Mapping[tuple[str, str], Judged | None], p
         return not dropped.still_exists(plan, seen.chart, seen.scenario)
     step = seen.occurrence.step
     if seen.policy.check == "renders":
-        return step in head["steps"] or (step == "install" and not head["steps"])
+        return step in head["steps"] or (not seen.occurrence.gap and head["failed"])
     return not head["failed"] and (step is None or step in head["steps"])
