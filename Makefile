@@ -4,6 +4,7 @@ BIN := .venv/bin
 .PHONY: install test lint demo oracle docs lock
 
 install: .venv/installed
+	@$(BIN)/python -m compileall -q bot workers
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
