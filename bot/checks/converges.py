@@ -34,13 +34,13 @@ from datetime import UTC, datetime
 from bot.drift import causes, growth, wording
 from bot.drift.causes import Cause, Evidence
 from bot.drift.probes import wanted
-from bot.drift.variations import Variation, variations
+from bot.drift.variations import Variation, aligned, variations
 from bot.findings import Location, Occurrence
 from bot.kube import fields
 from bot.kube.objects import Resource, is_secret
 from bot.policy.model import Policy
 from bot.project.model import Scenario
-from bot.rehearsal import steps
+from bot.rehearsal import hooks, steps
 from bot.rehearsal.model import Rehearsal, Render
 from bot.rehearsal.steps import Step
 
@@ -114,8 +114,8 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
 def _judged(render: Render, deployer: str) -> list[Resource]:
     """What the deployer compares or applies at each release."""
     found = [resource for resource in render.manifest if not _is_argo_hook(resource, deployer)]
-    hooks = [resource for resource in render.rendered if _is_lasting_secret(resource, deployer)]
-    found += [hook for hook in hooks if any(hook.ref.name in resource.text for resource in render.manifest)]
+    lasting = [resource for resource in render.rendered if _is_lasting_secret(resource, deployer)]
+    found += [hook for hook in lasting if any(hook.ref.name in resource.text for resource in render.manifest)]
     return found + list(render.expansion.objects if deployer in ("helm", "flux") else ())
 
 
@@ -127,9 +127,8 @@ def _is_lasting_secret(resource: Resource, deployer: str) -> bool:
     """A hook that every upgrade writes and leaves. Argo CD runs the install hooks at every sync."""
     if resource.origin != "hook" or not is_secret(resource.ref) or deployer == "operator":
         return False
-    events = str(resource.annotations.get("helm.sh/hook"))
-    again = "upgrade" in events or (deployer == "argocd" and "install" in events)
-    return again and "hook-succeeded" not in str(resource.annotations.get("helm.sh/hook-delete-policy"))
+    synced = deployer == "argocd" and not hooks.events(resource).isdisjoint(("pre-install", "post-install"))
+    return (synced or hooks.runs_on_upgrade(resource)) and not hooks.is_deleted(resource, "hook-succeeded")
 
 
 def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: Render) -> Cause:
@@ -137,16 +136,25 @@ def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: R
     if cause == "flip" and wording.is_secret_data(variation):
         if causes.is_recoded(changes["install"]):
             return "lookup"
-        again = rehearsal.get(steps.repeat("install").name)
-        if again and changes["install"].theirs is not fields.MISSING:
-            bodies = [fields.readable(resource.body) for resource in again.rendered if resource.ref == ref]
-            if bodies and fields.get(bodies[-1], variation.path) != changes["install"].theirs:
-                return "lost"
+        if _loses_drawn_value(variation, rehearsal):
+            return "lost"
     if cause == "flip" and "steady" not in rehearsal.renders and causes.is_stamp(changes["install"]):
         return "revision"
     if cause == "chance" and rehearsal.scenario.deployer == "argocd":
         return "blind" if any(causes.reads(lookup, ref) for lookup in second.lookups) else cause
     return cause
+
+
+def _loses_drawn_value(variation: Variation, rehearsal: Rehearsal) -> bool:
+    now, first, _ = variation.changes["install"]
+    # The server moved a key of `stringData` into `data`, where leaving it out does not reach it.
+    if first is fields.MISSING or (
+        variation.path[0] == "stringData" and len(variation.path) <= 2 and now in (None, fields.MISSING)
+    ):
+        return False
+    again = rehearsal.get(steps.repeat("install").name)
+    twins = [one for one in again.rendered if one.ref == variation.resource.ref] if again else []
+    return any(fields.get(aligned(one, variation.resource), variation.path) != first for one in twins)
 
 
 def _grown(

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
-from bot.kube.objects import Ref, Resource
+from bot.kube.objects import Body, Ref, Resource, is_secret, mapping_at
 from bot.rehearsal.names import Names
 
 TEXT: FieldPath = ("#",)  # stands for a document's comments and layout
+_SECTIONS = ("data", "stringData")
 
 
 class Change(NamedTuple):
@@ -82,10 +83,24 @@ def _compared(
 ) -> Iterator[tuple[FieldPath, Change]]:
     if not ours or not theirs:
         yield (), Change("rendered" if ours else MISSING, "rendered" if theirs else MISSING)
-    elif ours.body != theirs.body:
-        yield from _changes(fields.readable(ours.body), fields.readable(theirs.body)).items()
+    elif ours.body != theirs.body and (found := _changes(fields.readable(ours.body), aligned(theirs, ours))):
+        yield from found.items()
     elif raw_text and ours.text.strip() != theirs.text.strip():
         yield TEXT, Change(ours.text, theirs.text, _is_reordered(ours.text, theirs.text))
+
+
+def aligned(resource: Resource, model: Resource) -> Body:
+    """A readable body. `data` and `stringData` are stored alike, so a key goes where the model has it."""
+    body = fields.readable(resource.body)
+    if not is_secret(resource.ref):
+        return body
+    sections: dict[str, Body] = {name: {} for name in _SECTIONS if isinstance(model.body.get(name), dict)}
+    for name in _SECTIONS:
+        for key, value in mapping_at(body, name).items():
+            homes = [other for other in (name, *_SECTIONS) if key in mapping_at(model.body, other)]
+            sections.setdefault(homes[0] if homes else name, {})[key] = value
+    empty = {name: value for name, value in model.body.items() if name in _SECTIONS}
+    return {key: value for key, value in body.items() if key not in _SECTIONS} | empty | sections
 
 
 def _changes(ours: Any, theirs: Any) -> dict[FieldPath, Change]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.findings import Location, Occurrence, Severity
 from bot.kube import edges, fields
 from bot.kube.objects import Ref, Resource, dig
+from bot.rehearsal import hooks, pruning
 from bot.rehearsal.model import Render
 from bot.rehearsal.names import RANDOM, Names
 
@@ -44,7 +45,7 @@ def within(render: Render) -> Iterator[Occurrence]:
 
 
 def _rendered_twice(group: Sequence[Resource], step: str) -> Iterator[Occurrence]:
-    regular, hooks, crds = (
+    regular, hooked, crds = (
         [one for one in group if one.origin == origin] for origin in ("manifest", "hook", "crds")
     )
     keep_one = "Render it once, or give each copy a name of its own."
@@ -53,21 +54,21 @@ def _rendered_twice(group: Sequence[Resource], step: str) -> Iterator[Occurrence
     if regular and crds:
         message = "an object is both in crds/ and in a template, so Helm refuses the install"
         yield about(regular[0], step, "error", message, keep_one, *_writers([*crds, *regular]))
-    if regular and hooks:
+    if regular and hooked:
         # A hook that is gone again before Helm writes the manifest does no lasting harm.
         passing = all(
-            "hook-succeeded" in str(hook.annotations.get("helm.sh/hook-delete-policy"))
-            and all(event.startswith("pre-") or event == "post-delete" for event in _events(hook))
-            for hook in hooks
+            hooks.is_deleted(hook, "hook-succeeded")
+            and all(event.startswith("pre-") or event == "post-delete" for event in hooks.events(hook))
+            for hook in hooked
         )
         severity: Severity = "warning" if passing else "error"
         message = "an object is both a hook and part of the release"
         remedy = (
             "Give the hook a name of its own: Helm deletes the object of that name before it runs a hook."
         )
-        yield about(hooks[0], step, severity, message, remedy, *_writers([*regular, *hooks]))
-    events = [event for hook in hooks for event in _events(hook)]
-    for copies in (hooks if len(set(events)) < len(events) else [], crds):
+        yield about(hooked[0], step, severity, message, remedy, *_writers([*regular, *hooked]))
+    events = [event for hook in hooked for event in hooks.events(hook)]
+    for copies in (hooked if len(set(events)) < len(events) else [], crds):
         if any(one.body != copies[0].body for one in copies):
             message = "an object is rendered twice, and one copy is lost"
             yield about(copies[-1], step, "warning", message, keep_one, *_writers(copies))
@@ -98,19 +99,18 @@ def _applied_twice(group: Sequence[Resource], render: Render) -> Iterator[Occurr
 def moved(render: Render, names: Names) -> Iterator[Occurrence]:
     """Flux prunes what still bears the old unit's labels, so a move is safe only if the new unit goes "
     "first."""
-    if not render.previous or not render.expansion.objects:
-        return
     now = defaultdict(list)
     for resource in render.expansion.objects:
         if resource.unit:
             now[resource.ref].append(resource.unit)
     graph = edges.graph(render.objects)
-    unseen = {gap.unit for gap in render.expansion.unseen}
-    for old in render.previous.expansion.objects:
-        units = now.get(old.ref, [])
-        if not old.unit or old.unit in unseen or not units or names.ref(old.unit) in map(names.ref, units):
-            continue
-        if _is_pruned(old, render, render.previous) and graph.reachable(old.unit).isdisjoint(units):
+    for old in pruning.by_flux(render):
+        units = now.get(old.ref)
+        if (
+            units
+            and names.ref(old.unit) not in map(names.ref, units)
+            and graph.reachable(old.unit).isdisjoint(units)
+        ):
             yield about(
                 render.by_ref[old.ref],
                 render.step.name,
@@ -146,21 +146,17 @@ def _is_named(resource: Resource) -> bool:
 
 def _yields(resource: Resource) -> bool:
     """Whether Flux is told to leave the object, or other writers' fields, alone."""
-    how = str(resource.annotations.get(f"{_FLUX}/ssa")).lower()
-    return resource.origin == "flux" and how in ("merge", "ifnotpresent", "ignore")
+    told = any(pruning.is_marked(resource.body, "ssa", how) for how in ("merge", "ifnotpresent", "ignore"))
+    return resource.origin == "flux" and told
 
 
-def _is_pruned(resource: Resource, *renders: Render) -> bool:
-    """By its unit as the first of the renders that holds it has it."""
+def _is_pruned(resource: Resource, render: Render) -> bool:
+    """Whether its owner would delete it on letting it go."""
     if not resource.unit:
-        return resource.annotations.get("helm.sh/resource-policy") != "keep"
-    unit = next((render.by_ref[resource.unit] for render in renders if resource.unit in render.by_ref), None)
-    spared = "disabled" in (resource.annotations.get(f"{_FLUX}/prune"), resource.labels.get(f"{_FLUX}/prune"))
-    return bool(unit and dig(unit.body, "spec", "prune") is True and not spared)
-
-
-def _events(hook: Resource) -> set[str]:
-    return {event.strip() for event in str(hook.annotations.get("helm.sh/hook")).split(",")}
+        return not pruning.is_kept(resource.body)
+    unit = render.by_ref.get(resource.unit)
+    prunes = unit is not None and dig(unit.body, "spec", "prune") is True
+    return prunes and not pruning.is_marked(resource.body, "prune", "disabled")
 
 
 def _writers(copies: Sequence[Resource], most: int = 5) -> Iterator[str]:

@@ -191,6 +191,18 @@ def test_a_lookup_that_does_not_give_back_what_it_stored(repo):
     assert "lookup reads this Secret, but does not give back what it stored here" in details
 
 
+def test_a_secret_may_move_from_string_data_to_data_or_leave_it_out(repo):
+    old = stored("Secret", "moved", "key")
+    repo.chart(
+        f"{{{{ if {old} }}}}\n{secret('moved', f'key: {{{{ {old} }}}}', 'data')}"
+        f"{{{{ else }}}}\n{secret('moved', 'key: {{ uuidv4 }}')}{{{{ end }}}}\n"
+        + secret("left-out", "{{ if .Release.IsInstall }}key: {{ uuidv4 }}{{ end }}")
+    )
+    assert found(review(repo)) == {
+        ("left-out", "stringData"): ("info", f"the second release changes the manifest: {FLIP}")
+    }
+
+
 def test_growth_is_told_once_at_the_place_that_grows(repo):
     nested = f'dict "a" 1 "previous" ({stored("ConfigMap", "nested", "state")} | fromYaml) | toYaml | quote'
     repo.chart(
