@@ -1,0 +1,2 @@
+gitlab:
+  url: https://gitlab.example.com
