@@ -117,9 +117,12 @@ def sources(
     if not any(any(each) for each in (*scans.values(), *seen.values())):
         return
 
-    crds = [path for path, words in held.items() if _CRD in words and not path.startswith(".daytwo")]
+    calls = [placed.call for scan in scans.values() for placed in scan.calls]
+    calls += [call for each in seen.values() for _, call in each.calls]
     definitions = [definition for each in seen.values() for definition in each.definitions]
-    if any(scan.calls for scan in scans.values()) or any(each.calls for each in seen.values()):
+    # CRDs are slow to parse, and most calls name built-in kinds or read nothing.
+    if Catalog(()).wants_crds({t.name for call in calls for t in call.targets if t.reads or policy.params}):
+        crds = [path for path, words in held.items() if _CRD in words and not path.startswith(".daytwo")]
         definitions += [definition for path in crds for definition in files.defined(tree, path, cache)]
     rules = Rules.of(policy, peers, Catalog(definitions))
     joined = join(((path, placed) for path, scan in scans.items() for placed in scan.calls), seen)

@@ -79,6 +79,9 @@ class Catalog:
     def is_custom(self, meaning: Meaning) -> bool:
         return meaning.group not in self._built_in
 
+    def wants_crds(self, names: Iterable[str]) -> bool:
+        return any(not found or self.is_custom(found[0]) for found in map(self.meanings, names))
+
     def meanings(self, name: str) -> list[Meaning]:
         """None if the name is unknown; several if the server's discovery would have to choose."""
         spelt = re.fullmatch(

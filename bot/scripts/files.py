@@ -66,7 +66,7 @@ def _search(tree: Tree, paths: list[str], words: list[str]) -> dict[str, list[st
 
 def is_checked(tree: Tree, path: str, tooling: bool) -> bool:
     """Not if its folders say that it is a manual or somebody else's; tests and CI only with `tooling`."""
-    if path.startswith(".daytwo"):
+    if path.startswith(".daytwo") or ".md." in path:
         return False
     parts = path.split("/")
     # Within a chart, the folders on the way to it say nothing, and all its templates are released.
