@@ -65,6 +65,7 @@ def _scenarios(tree: Tree, charts: list[str]) -> Iterator[str]:
         yield f"    # {len(charts)} charts. To give one of them settings of its own, list it too.\n"
         return
     found = discovery.scenarios(tree, chart)
+    taken = {discovery.DEFAULT, *(scenario.name for scenario in found)}
     used = {tree.resolve(path) for scenario in found for path in scenario.values if tree.is_file(path)}
     likely = {path for pattern in _LIKELY_VALUES for path in discovery.matches(tree, chart, pattern)}
     unused = sorted(
@@ -72,17 +73,20 @@ def _scenarios(tree: Tree, charts: list[str]) -> Iterator[str]:
         for path in likely
         if tree.is_file(path) and tree.resolve(path) not in used and "schema" not in posixpath.basename(path)
     )
-    yield "    scenarios:\n"
-    for pattern in discovery.CONVENTIONS:
-        if discovery.scenarios(tree, chart, [pattern]):
-            yield f"      - discover: {pattern}\n"
-    if not found:
-        yield f"      - name: {discovery.DEFAULT}           # the chart's own values\n"
+    conventions = [
+        pattern for pattern in discovery.CONVENTIONS if discovery.scenarios(tree, chart, [pattern])
+    ]
+    # In a comment, so that test values which are added later are still discovered.
+    yield "    # scenarios:                # default: test-values/*/ and ci/*-values.yaml, else values.yaml\n"
+    for entry in [f"discover: {pattern}" for pattern in conventions] or [f"name: {discovery.DEFAULT}"]:
+        yield f"    #   - {entry}\n"
     for path in unused[:_SHOWN]:
         name = re.sub(r"^values[-._]|[._]values$", "", discovery.name_of(path))
-        yield f"      # - {{name: {_plain(name)}, values: [{_plain(path)}]}}\n"
+        name = posixpath.splitext(path)[0] if name in taken else name
+        taken.add(name)
+        yield f"    #   - {{name: {_plain(name)}, values: [{_plain(path)}]}}\n"
     if not unused:
-        yield "      # - {name: large, set: [replicaCount=3]}\n"
+        yield "    #   - {name: large, set: [replicaCount=3]}\n"
 
 
 def _plain(text: str) -> str:

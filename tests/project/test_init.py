@@ -32,7 +32,7 @@ def test_the_first_config_checks_what_no_config_would_and_its_comments_work(repo
 
 def test_values_files_that_nothing_uses_are_offered(repo):
     repo.write({"Chart.yaml": "", "values.yaml": "", "values-prod.yaml": "", "values.schema.yaml": ""})
-    offered = re.findall(r"# - (\{name.*)", starter(FolderTree(repo.path)))
+    offered = re.findall(r"#   - (\{name.*)", starter(FolderTree(repo.path)))
     assert offered == ["{name: prod, values: [values-prod.yaml]}"]
 
 

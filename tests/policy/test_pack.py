@@ -1,0 +1,47 @@
+"""The default pack and the sample policies, held to what a project's own are."""
+
+from dataclasses import replace
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from bot import checks
+from bot.cli.options import local_store
+from bot.policy.load import PACK, default_pack, load_policies
+from bot.project.tree import FolderTree
+from bot.review.trial import tried
+from tests.manual import sample_policies, shipped_examples
+
+SHIPPED = shipped_examples()
+
+
+def test_the_pack_is_valid_and_reads_the_same_when_validated(repo):
+    repo.write({f".daytwo/policies/{file.name}": file.read_bytes() for file in PACK.glob("*.yaml")})
+    validated = load_policies(FolderTree(repo.path))
+    assert [replace(one, location=None, remedy=None) for one in validated] == list(default_pack().values())
+    assert all(one.id == one.check and one.default_remedy for one in validated)
+
+
+@pytest.mark.parametrize("name", checks.names())
+def test_a_check_is_complete(name):
+    module = checks.module(name)
+    Draft202012Validator.check_schema(module.PARAMETERS)
+    assert module.__doc__ and module.REMEDY
+    assert module.PARAMETERS["additionalProperties"] is False
+    assert all("description" in about for about in module.PARAMETERS.get("properties", {}).values())
+    assert {example.must_fail for check, example, _, _ in SHIPPED if check == name} == {False, True}
+
+
+def test_every_sample_policy_has_both_kinds_of_example():
+    covered = {(example.policy, example.must_fail) for _, example, _, text in SHIPPED if text}
+    assert covered == {(id, must_fail) for id in sample_policies() for must_fail in (False, True)}
+
+
+@pytest.mark.parametrize(
+    ("example", "policy"), [pytest.param(one, policy, id=one.path) for _, one, policy, _ in SHIPPED]
+)
+def test_an_example_passes_or_fails_as_it_should(example, policy):
+    trial = tried(example, policy, local_store())
+    assert (trial.problem, trial.idle, bool(trial.findings)) == (None, False, example.must_fail), (
+        trial.findings
+    )
