@@ -19,6 +19,7 @@ One evaluation may loop 10,000 times, and one policy may take 20 seconds on one 
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from bot.errors import BadInput
 from bot.findings import Location, Occurrence
@@ -43,6 +44,11 @@ PARAMETERS = record(
 STEPS = ("install", "upgrade")
 REMEDY = "Change the object so that it meets the policy's `assert`."
 
+# Matching and encoding cost more than evaluating, and policies often share a `match`.
+_PREPARED: WeakKeyDictionary[Render, dict[object, tuple[list[Resource], expressions.Inputs]]] = (
+    WeakKeyDictionary()
+)
+
 
 def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
     for cause in expressions.mistakes(params["assert"], expressions.ASSERT):
@@ -50,7 +56,7 @@ def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
 
 
 def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
-    return any(_matched(render, policy) for render in rehearsal.at(policy.steps))
+    return any(_prepared(render, policy, rehearsal.scenario.name)[0] for render in rehearsal.at(policy.steps))
 
 
 def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
@@ -80,26 +86,33 @@ def _old(render: Render, resource: Resource) -> Body | None:
     return rendered.body if rendered else render.before.objects.get(resource.ref)
 
 
-def _broken(render: Render, policy: Policy, scenario: str) -> Iterator[Occurrence]:
-    source, matched = policy.params["assert"], _matched(render, policy)
-    if not matched:
-        return
-    compares = expressions.mentions(source, "oldObject")
-    pairs = [(resource.body, _old(render, resource) if compares else None) for resource in matched]
-    objects = [resource.body for resource in render.objects]
-    step = render.step.name.partition(" from ")[0]
-    outcomes = expressions.evaluate(source, pairs, objects, scenario=scenario, step=step)
+def _prepared(render: Render, policy: Policy, scenario: str) -> tuple[list[Resource], expressions.Inputs]:
+    read = expressions.mentioned(policy.params["assert"])
+    known, key = _PREPARED.setdefault(render, {}), (tuple(policy.params.get("match", ())), read, scenario)
+    if key not in known:
+        matched = _matched(render, policy)
+        pairs = [(one.body, _old(render, one) if "oldObject" in read else None) for one in matched]
+        objects = [one.body for one in render.objects] if matched else []
+        step = render.step.name.partition(" from ")[0]
+        known[key] = matched, expressions.inputs(read, pairs, objects, scenario=scenario, step=step)
+    return known[key]
 
+
+def _broken(render: Render, policy: Policy, scenario: str) -> Iterator[Occurrence]:
+    source = policy.params["assert"]
+    matched, given = _prepared(render, policy, scenario)
+    outcomes = expressions.evaluate(source, given) if matched else []
+    compares = "oldObject" in expressions.mentioned(source)
     condition = " ".join(source.split())
     message = " ".join(policy.params.get("message", "").split())
-    for resource, (_, old), outcome in zip(matched, pairs, outcomes, strict=True):
+    for resource, outcome in zip(matched, outcomes, strict=True):
         if outcome is True:
             continue
         cause = message or f"does not meet: {condition}"
         details = [f"assert: {condition}"] if message else []
         if outcome:
             cause += f" (the expression {outcome})"
-            if compares and old is None:
+            if compares and _old(render, resource) is None:
                 details.append("oldObject is null for a new object: begin with `oldObject == null ||`")
         location = Location(resource.source) if resource.source else None
         yield Occurrence(

@@ -8,11 +8,11 @@ import subprocess
 import sys
 import threading
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot import limits
 from bot.errors import BadInput
@@ -27,8 +27,15 @@ SECONDS = 20  # of processor time, for one expression on all the objects of one 
 _asking = threading.Lock()
 
 
-def mentions(source: str, variable: str) -> bool:
-    return bool(re.search(rf"\b{variable}\b", source))
+class Inputs(NamedTuple):
+    """Variables, encoded once for all the expressions that read them."""
+
+    evaluations: int
+    text: str
+
+
+def mentioned(source: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", source)).intersection(ASSERT)
 
 
 def mistakes(source: str, variables: tuple[str, ...]) -> Iterator[str]:
@@ -56,16 +63,26 @@ def mistakes(source: str, variables: tuple[str, ...]) -> Iterator[str]:
         yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}{culprit}"
 
 
-def evaluate(
-    source: str, pairs: Sequence[tuple[Body | None, Body | None]], objects: Sequence[Body], **names: str
-) -> list[bool | str]:
-    """For each `object` and `oldObject`: true, false, or why neither. BadInput if it passes a bound."""
-    variables = {"_new": [new for new, _ in pairs], "_old": [old for _, old in pairs], "objects": objects}
-    spelt = {"_new": "object", "_old": "oldObject"}
-    data = {
-        name: value for name, value in (variables | names).items() if mentions(source, spelt.get(name, name))
+def inputs(
+    read: Collection[str],
+    pairs: Sequence[tuple[Body | None, Body | None]],
+    objects: Sequence[Body],
+    **names: str,
+) -> Inputs:
+    """For one evaluation per `object` and `oldObject`, with only the variables that are read."""
+    data: dict[str, Any] = {
+        name: value for name, value in {"objects": objects, **names}.items() if name in read
     }
-    outcomes = _ask({"source": source, "count": len(pairs)}, data)
+    if "object" in read:
+        data["_new"] = [new for new, _ in pairs]
+    if "oldObject" in read:
+        data["_old"] = [old for _, old in pairs]
+    return Inputs(len(pairs), json.dumps(data))
+
+
+def evaluate(source: str, given: Inputs) -> list[bool | str]:
+    """True, false, or why neither, for each evaluation. BadInput if it passes a bound."""
+    outcomes = _ask({"source": source, "count": given.evaluations}, given.text)
     return [outcome if isinstance(outcome, bool) else _plain(outcome, source) for outcome in outcomes]
 
 
@@ -103,9 +120,9 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _ask(request: dict[str, Any], data: Any = None) -> Any:
+def _ask(request: dict[str, Any], data: str = "") -> Any:
     seconds = min(SECONDS, limits.program_seconds())
-    message = f"{json.dumps(request | {'seconds': seconds})}\n{json.dumps(data)}\n".encode()
+    message = f"{json.dumps(request | {'seconds': seconds})}\n{data}\n".encode()
     with _asking:
         process = _evaluator(os.getpid())
         assert process.stdin and process.stdout

@@ -11,11 +11,11 @@ def holds(policy: Policy, rehearsal: Rehearsal) -> bool:
     install = rehearsal.get("install")
     if policy.when is None or install is None:
         return True
-    objects = [one.body for one in install.objects] if expressions.mentions(policy.when, "objects") else []
+    read = expressions.mentioned(policy.when)
+    objects = [one.body for one in install.objects] if "objects" in read else []
+    given = expressions.inputs(read, [(None, None)], objects, scenario=rehearsal.scenario.name)
     try:
-        [outcome] = expressions.evaluate(
-            policy.when, [(None, None)], objects, scenario=rehearsal.scenario.name
-        )
+        [outcome] = expressions.evaluate(policy.when, given)
     except BadInput as error:
         outcome = str(error)
     if isinstance(outcome, str):

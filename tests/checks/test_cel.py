@@ -31,6 +31,10 @@ def check(repo, params, size=1, base=None, **keys):
     return repo.check(only=("p",), base=base)
 
 
+def evaluate(source, body):
+    return expressions.evaluate(source, expressions.inputs(expressions.ASSERT, [(body, None)], []))
+
+
 def found(report):
     assert report.error is None, report.error
     return [(one.severity, one.message, [ref.name for ref in one.objects]) for one in report.findings]
@@ -89,14 +93,14 @@ def test_a_when_that_fails_is_an_error(repo):
 )
 def test_outcomes_quote_no_data(condition, outcome):
     body = {"empty": None, "huge": 2**70, "count": 2, "password": "hunter2"}
-    assert expressions.evaluate(condition, [(body, None)], []) == [outcome]
+    assert evaluate(condition, body) == [outcome]
 
 
 def test_an_expression_that_would_not_end_is_stopped_and_the_next_one_runs(monkeypatch):
     monkeypatch.setattr(expressions, "SECONDS", 0.3)
     with pytest.raises(BadInput, match="was stopped"):
-        expressions.evaluate('["aaaaaaaa"]' + '.map(a, a.replace("a", a))' * 6 + " == []", [({}, None)], [])
+        evaluate('["aaaaaaaa"]' + '.map(a, a.replace("a", a))' * 6 + " == []", {})
     [cause] = expressions.mistakes("[1]" + ".map(a, {a: a})" * 25 + ".size() > 0", ())
     assert "was stopped" in cause
     monkeypatch.undo()
-    assert expressions.evaluate("true", [({}, None)], []) == [True]
+    assert evaluate("true", {}) == [True]
