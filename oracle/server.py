@@ -13,6 +13,7 @@ import requests
 
 from bot import programs
 from bot.kube import kinds
+from bot.kube.objects import group_of
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,34 @@ class Server:
             return None
         assert response.ok, response.text
         return response.json()
+
+    def path_of(self, body, namespace):
+        """Where the object that a manifest describes is served."""
+        version = body["apiVersion"]
+        root = f"/apis/{version}" if group_of(version) else "/api/v1"
+        listed = (self.get(root) or {}).get("resources", ())
+        kind = next((one for one in listed if one["kind"] == body["kind"] and "/" not in one["name"]), None)
+        place = (
+            f"/namespaces/{body['metadata'].get('namespace', namespace)}"
+            if kind and kind["namespaced"]
+            else ""
+        )
+        return kind and f"{root}{place}/{kind['name']}/{body['metadata']['name']}"
+
+    def bind_claims(self, namespace):
+        """What the volume controller would do."""
+        claims = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
+        for claim in self.get(claims)["items"]:
+            path, spec = f"{claims}/{claim['metadata']['name']}", claim["spec"]
+            self.patch(
+                path, {"spec": {"volumeName": spec.get("volumeName") or f"pvc-{claim['metadata']['uid']}"}}
+            )
+            status = {
+                "phase": "Bound",
+                "accessModes": spec["accessModes"],
+                "capacity": spec["resources"]["requests"],
+            }
+            self.patch(f"{path}/status", {"status": status})
 
     def create(self, path, body):
         response = self.request("POST", path, json=body)
@@ -117,8 +146,8 @@ def running(folder, kube=kinds.NEWEST):
             "service-account-signing-key-file": key,
             "service-cluster-ip-range": "10.96.0.0/16",
             "allow-privileged": "true",
-            # This plugin waits for the account that a controller would make in each namespace.
-            "disable-admission-plugins": "ServiceAccount",
+            # These wait for controllers: to make each namespace's account, and to release a deleted claim.
+            "disable-admission-plugins": "ServiceAccount,StorageObjectInUseProtection",
         }
         processes = [start(etcd, etcd_flags), start(apiserver, apiserver_flags)]
 

@@ -93,6 +93,7 @@ def _owned(body: Body, release: str, namespace: str) -> Body:
 
 def _ready(ref: Ref, inventory: list[Ref], objects: dict[Ref, Body]) -> Body:
     status: Body = {"conditions": [{"type": "Ready", "status": "True", "reason": "ReconciliationSucceeded"}]}
+    status["observedGeneration"] = mapping_at(objects[ref], "metadata").get("generation", 1)
     if is_kustomization(ref) or is_helm_release(ref):
         # A unit that cannot be seen into still applies something.
         entries = [

@@ -5,7 +5,7 @@ import uuid
 from typing import Any
 
 from bot.kube.defaults import defaulted, folded
-from bot.kube.objects import Body, Ref, Resource, is_secret, mapping_at, mappings_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_secret, mapping_at, mappings_at
 
 
 def stored(resource: Resource, live: Body | None = None, old: Resource | None = None) -> Body:
@@ -21,6 +21,10 @@ def stored(resource: Resource, live: Body | None = None, old: Resource | None = 
     }
     metadata |= {key: value for key, value in mapping_at(body, "metadata").items() if value is not None}
     metadata.pop("namespace", None)
+    if ref.group and "spec" in body:
+        generation = dig(live, "metadata", "generation")
+        changed = dig(live, "spec") != body["spec"]
+        metadata["generation"] = generation + changed if isinstance(generation, int) else 1
     body = body | {"metadata": metadata | ({"namespace": ref.namespace} if ref.namespace else {})}
     if ref[:2] == ("", "Service"):
         body["spec"] = _allocated(ref, mapping_at(body, "spec"), mapping_at(live, "spec"))
