@@ -1,7 +1,7 @@
 """Units and their edges as Mermaid or DOT. An arrow points from a unit to what it waits for."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -86,9 +86,7 @@ def dot(diagram: Diagram) -> str:
 
 def _labels(units: Iterable[Ref]) -> dict[Ref, str]:
     """Both languages give meaning to punctuation within quotes, so a label holds only what a name can."""
-    full = wording.labels(units)
-    namesakes = Counter(unit.name for unit in full)
-    texts = {unit: label if namesakes[unit.name] > 1 else unit.name for unit, label in full.items()}
+    texts = {unit: label.removeprefix("Kustomization/") for unit, label in wording.labels(units).items()}
     brackets = str.maketrans("<>", "()")
     return {
         unit: re.sub(r"[^A-Za-z0-9 ./()_-]", "?", text.translate(brackets))[:120] or "?"
