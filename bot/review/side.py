@@ -54,3 +54,7 @@ class Side:
         except BadInput as error:
             own = chart_files(self.tree, chart)
             return Unfetched(str(error), key({name: file.digest for name, file in own.items()}))
+
+
+# What a job reads: its scenario at "base", at "head", and at "ref NAME" for each `upgrade_from`.
+Sides = Mapping[str, tuple[Side, Scenario]]

@@ -1,0 +1,124 @@
+"""One scenario, rehearsed and judged on both sides."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from bot import changes
+from bot.checks import renders
+from bot.flux.expand import expand
+from bot.project.traced import TracedTree
+from bot.rehearsal import steps
+from bot.rehearsal.model import Rehearsal
+from bot.rehearsal.names import Names
+from bot.rehearsal.rehearser import Rehearser
+from bot.rehearsal.renderer import Renderer
+from bot.rehearsal.steps import STEPS, Step
+from bot.review import judge
+from bot.review.outcome import Judged, Outcome, pack
+from bot.review.plan import Job, Plan
+from bot.review.side import Sides
+
+_CHANCE = r"\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|htpasswd|bcrypt|encryptAES)\b|[{(|=]-?\s*now\b"
+
+_Rows = Mapping[str, list[Step]]
+
+
+class Run:
+    def __init__(self, plan: Plan, job: Job, sides: Sides) -> None:
+        self._plan = plan
+        self._job = job
+        workshop = plan.workshop
+        self._renderer = Renderer(workshop.cache, workshop.scratch, workshop.memo)
+        self._trees = {name: TracedTree(side.tree) for name, (side, _) in sides.items()}
+        self._rehearsers: dict[str, Rehearser] = {}
+        self.judged_sides = [name for name in ("base", "head") if name in sides]
+        for name, (side, scenario) in sides.items():
+            self._rehearsers[name] = Rehearser(
+                # Both sides bear the head's name and upgrade from its refs, so that they can be compared.
+                replace(scenario, name=job.scenario.name, upgrade_from=job.scenario.upgrade_from),
+                partial(side.inputs, scenario),
+                self._renderer,
+                partial(expand, scenario=scenario, tree=self._trees[name], cache=workshop.cache),
+                partial(self._earlier, name),
+            )
+
+    @property
+    def repeatable(self) -> bool:
+        return all(rehearser.repeatable for rehearser in self._rehearsers.values())
+
+    def questions(self) -> list[list[str]]:
+        """What was read from any side's tree, besides Helm's inputs."""
+        asked = {question for tree in self._trees.values() for question in tree.questions()}
+        return [list(question) for question in sorted(asked)]
+
+    def outcome(self, with_changes: bool) -> Outcome:
+        changed = None
+        if self._job.flip_of:
+            judged = {"head": self._flipped()}
+        else:
+            judged, rehearsals = self._judged()
+            if with_changes:
+                changed = changes.between(rehearsals.get("base"), rehearsals.get("head"))
+        counts = self._renderer
+        return Outcome(
+            base=judged.get("base"),
+            head=judged.get("head"),
+            changes=changed,
+            renders=counts.renders,
+            hits=counts.hits,
+        )
+
+    def rehearse(self, rows: _Rows) -> dict[str, Rehearsal]:
+        """Both sides at once. What differs may do so by chance, which takes a repeat to tell."""
+        done = self._side_by_side(rows)
+        life = [(rehearsal, render) for rehearsal in done.values() for render in rehearsal.at(steps.LIFE)]
+        names = {frozenset(one.names.ref(item.ref) for item in render.rendered) for one, render in life}
+        installs = {
+            tuple(item.text for item in render.rendered) for _, render in life if not render.step.after
+        }
+        differ = len(names) > 1 or len(installs) > 1
+        if differ and any(self._rehearsers[name].mentions(_CHANCE) for name in rows):
+            done = self._side_by_side({name: [steps.repeat("install")] for name in rows})
+        learnt = Names(frozenset(pattern for one in done.values() for pattern in one.names.patterns))
+        return {name: replace(one, names=learnt) for name, one in done.items()}
+
+    def _side_by_side(self, rows: _Rows) -> dict[str, Rehearsal]:
+        with ThreadPoolExecutor(2) as pool:
+            started = {name: pool.submit(self._rehearsers[name].rehearse, rows[name]) for name in rows}
+            return {name: future.result() for name, future in started.items()}
+
+    def _earlier(self, name: str, ref: str | None) -> Rehearser | None:
+        other = f"ref {ref}" if ref else "base"
+        return None if other == name else self._rehearsers.get(other)
+
+    def _judged(self) -> tuple[dict[str, Judged], dict[str, Rehearsal]]:
+        sides = {name: self._rehearsers[name] for name in self.judged_sides}
+        policies = {
+            name: judge.applicable(self._plan.policies, side.scenario) for name, side in sides.items()
+        }
+        probes = [
+            probe for name, side in sides.items() for probe in judge.probes(policies[name].values(), side)
+        ]
+        rows = {}
+        for name, side in sides.items():
+            allowed = steps.allowed(side.scenario)
+            read = judge.steps_read(policies[name].values(), side.scenario)
+            read |= {probe.name: probe for probe in probes if (probe.probes or probe.name) in allowed}
+            rows[name] = list(read.values())
+        rehearsals = self.rehearse(rows)
+        hidden = judge.secret_values((side, rehearsals[name]) for name, side in sides.items())
+        return {name: judge.judge(policies[name], rehearsals[name], hidden) for name in sides}, rehearsals
+
+    def _flipped(self) -> Judged:
+        """Only what renders at the base and not at the head is a finding: many flips make no sense."""
+        base, head, install = self._rehearsers["base"], self._rehearsers["head"], STEPS["install"]
+        render = head.render(install)
+        found = []
+        if render and render.failure and (old := base.render(install)) and not old.failure:
+            hidden = judge.secret_values([(head, head.rehearse([install]))])
+            found.append(pack(renders.failed(head.scenario, install.name, render.failure), Names(), hidden))
+        policies = judge.applicable(self._plan.policies, self._job.flip_of or head.scenario)
+        listed = {digest: found for digest, policy in policies.items() if policy.check == "renders"}
+        return Judged(found=listed, notes={}, selected=[], steps=[], failed=False)
