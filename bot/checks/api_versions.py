@@ -129,7 +129,7 @@ def _by_table(
         any(other.group == group for other in kinds.served(release)) if project == KUBERNETES else False
     )
     # An alpha version may be newer than the table, and so may any version on a newer Kubernetes.
-    if built_in and instead and "alpha" not in version and kinds.reached(kinds.NEWEST, release):
+    if built_in and (instead or lives) and "alpha" not in version and kinds.reached(kinds.NEWEST, release):
         return _Verdict("error", f"does not exist in Kubernetes {release}", instead)
     return None
 
