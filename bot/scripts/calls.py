@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.scripts import kubectl, shell
@@ -22,8 +23,10 @@ _RUNNER = re.compile(
     r"(?i)(.*/)?(xargs|parallel|timeout|time|sudo|env|exec|command|nice|nohup|watch|stdbuf|eval"
     r"|k3s|k0s|microk8s|\w*retry\w*)"
 )
+_FEEDERS = ("xargs", "parallel")
 _SHELL = re.compile(r"(.*/)?(ba|da|a|k|z)?sh|eval|trap|watch")
 _ALL_ARGUMENTS = re.compile(r'"?\$\{?[@*]\}?"?')
+_SPELT = re.compile(r"""(?:^["']*|,)([\w.-]++)(?=[,/]|["']*$)""")
 _MOST_LAYERS = 4
 
 
@@ -107,7 +110,7 @@ class _Reader:
 
     def _fed(self, command: Command, runner: Sequence[str], words: list[str]) -> list[list[str]]:
         """The arguments once xargs has added what it reads."""
-        if not any(word.endswith(("xargs", "parallel")) for word in runner):
+        if not any(word.endswith(_FEEDERS) for word in runner):
             return [words]
         option = re.search(r" (?:-\w*I ?|--replace=)(\S+)| -i\b", " ".join(runner))
         mark = (option[1] or "{}") if option else "{}"
@@ -120,7 +123,7 @@ class _Reader:
         for _ in range(_MOST_LAYERS):
             if command.input and command.name in ("grep", "head", "tail", "sort", "uniq"):
                 command = command.input
-        if command.name == "xargs":
+        if any(text_of(word).endswith(_FEEDERS) for word in command.words):
             return [OUTPUT]
         found = []
         for call in map(kubectl.parse, self._command_lines(command)):
@@ -135,6 +138,7 @@ class _Reader:
         words = command.words
         words = words[next((at for at, word in enumerate(words) if _KUBECTL.fullmatch(text_of(word))), 0) :]
         start, end = _span(self._part(words[0].start_byte, command.end))
+        places = self._places(command)
         targets: dict[Target, None] = {}
         for call in filter(kubectl.takes_type, invocations):
             reads = [*kubectl.reads(call)]
@@ -146,28 +150,25 @@ class _Reader:
                 and command.output.name.endswith(("jq", "yq"))
             ):
                 reads += kubectl.status_in(" ".join(map(text_of, command.output.words)))
+            arguments = set(call.arguments)
             for name in kubectl.types(call):
-                listed = name + _LISTED in call.arguments
-                targets[Target(name, tuple(dict.fromkeys(reads)), self._place(command, name), listed)] = None
+                listed = name + _LISTED in arguments
+                targets[Target(name, tuple(dict.fromkeys(reads)), places.get(name), listed)] = None
         shape = " ".join(" ".join(map(text_of, words)).split())
         pipeline = self._script.passage.origin(command.pipeline)
         yield Call(invocations[0].verb, shape, start, end, pipeline, tuple(targets))
 
-    def _place(self, command: Command, name: str) -> int | None:
-        pattern = re.compile(rf"""(?:^["']*|,)({re.escape(name)})(?=[,/]|["']*$)""")
-        places = [
-            (word.start_byte + found.start(1), previous)
-            for previous, word in zip(command.words, command.words[1:], strict=False)
-            if not text_of(word).startswith("-")
-            for found in pattern.finditer(text_of(word))
-        ]
-        # In `-n cluster get cluster cluster` it is the first that is no flag's value.
-        for offset, previous in places:
+    def _places(self, command: Command) -> dict[str, int]:
+        """Where each name is first spelt, other than as a flag's value, as in `-n cluster get cluster`."""
+        places: dict[str, int] = {}
+        for previous, word in pairwise(command.words):
             flags = kubectl.parse([text_of(previous).strip("'\""), TEMPLATE]).flags
-            if not any(value == TEMPLATE for _, value in flags):
-                place = self._script.passage.origin(offset)
-                return place if self._source.startswith(name, place) else None
-        return None
+            if not text_of(word).startswith("-") and not any(value == TEMPLATE for _, value in flags):
+                for name in _SPELT.finditer(text_of(word)):
+                    place = self._script.passage.origin(word.start_byte + name.start(1))
+                    if self._source.startswith(name[1], place):
+                        places.setdefault(name[1], place)
+        return places
 
     def _handed_to_shell(self, command: Command) -> Iterator[Call]:
         if command.name in ("echo", "printf"):

@@ -75,7 +75,7 @@ class Rules:
         return frozenset(
             kind
             for kind, read in names.items()
-            if read & {"apiVersion", "deprecated"} or any(read.issuperset(pair) for pair in pairs)
+            if read & {"apiVersion", "deprecated", "v1beta2"} or any(read.issuperset(pair) for pair in pairs)
         )
 
     def _unresolved(self, verb: str, target: Target) -> Iterator[Fault]:

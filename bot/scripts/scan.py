@@ -130,7 +130,8 @@ def _kind_beside(lines: Lines, place: int) -> str:
     line = lines.text(number)
     if lines.before(place).strip(" -"):
         braces = (
-            re.split(r"[{}]", line[max(column - 200, 0) : column])[-1] + line[column:][:200].split("}")[0]
+            re.split(r"[{}]", line[max(column - 200, 0) : column])[-1]
+            + line[column : column + 200].split("}")[0]
         )
         return found[1] if (found := _KIND.search(braces)) else ""
     for direction in (1, -1):

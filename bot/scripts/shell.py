@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _BLOCKS = {"compound_statement", "do_group", "if_statement", "elif_clause", "else_clause", "case_item"}
 _BLOCKS |= {"subshell", "list", "command", "command_substitution"}
+_DEEPEST = 20
 _PIPE = re.compile(r"(?:[ \t]|\\\n|\d?>&?[ \t]*+[^\s|;)]++)*+\|(?!\|)")
 _LINE_END = re.compile(rb"(?<!\\)\n")
 
@@ -75,9 +76,9 @@ def parse(text: str) -> Program:
     source = text.encode("ascii", errors="replace")  # one byte for each character, so offsets agree
     program = Program()
     commands = []
-    stack = [(_parser().parse(source + b"\n").root_node, len(source) + 1, "")]
+    stack = [(_parser().parse(source + b"\n").root_node, len(source) + 1, "", 0)]
     while stack:
-        node, block_end, function = stack.pop()
+        node, block_end, function, depth = stack.pop()
         name = text_of(node.child_by_field_name("name") or node.child_by_field_name("variable"))
         values = node.children_by_field_name("value")
         if node.type == "function_definition":
@@ -92,9 +93,10 @@ def parse(text: str) -> Program:
             commands += [Command(words, function, words[0].start_byte) for words in _lines(node, source)]
         elif node.type == "redirected_statement":
             program.documents.extend(_shell_input(node))
-        children = node.named_children
-        for child in reversed(children):
-            stack.append((child, node.end_byte if node.type in _BLOCKS else block_end, function))
+        depth += node.type == "command"
+        block_end = node.end_byte if node.type in _BLOCKS else block_end
+        if depth <= _DEEPEST:  # the commands around a deeper one are told as unresolved
+            stack.extend((child, block_end, function, depth) for child in reversed(node.named_children))
     program.commands.update((command.start, command) for command in sorted(commands, key=lambda c: c.start))
     _connect(program, text)
     return program

@@ -49,6 +49,9 @@ def in_file(
             suggestion=suggestion,
             waiver=allow.allowance if allow else None,
         )
+    # Another scenario than those rendered may give such a call the resource that the comment is about.
+    unsettled = [each for each in scan.calls if not all(kubectl.is_known(t.name) for t in each.call.targets)]
+    used |= {waiving.get(placed.first_line) for placed in unsettled}
     for allow in ours:
         if allow not in used:
             yield idle(path, allow, allow.mistake or "the next call has no finding of that policy")

@@ -38,7 +38,7 @@ class Expander:
         self._program = program
         self._environment = environment
         self._output = output
-        self._known: dict[int, list[str]] = {}
+        self._known: dict[object, list[str]] = {}  # by a word's id, or by function and argument
         self._depth = 0
         self.callers: dict[str, list[Command]] = defaultdict(list)
         for command in program.commands.values():
@@ -101,10 +101,7 @@ class Expander:
 
     def _variable(self, name: str, position: int, function: str) -> list[str]:
         if name.isdigit():
-            callers = [caller for caller in self.callers[function] if len(caller.words) > int(name)]
-            return _bounded(
-                v for caller in callers for v in self.values(caller.words[int(name)], caller.function)
-            )
+            return self._argument(function, int(name[:4]))
         assignments = self._program.assignments.get(name, [])
         before = bisect_right(assignments, position, key=lambda assignment: assignment.position)
         reaching: list[Assignment] = []
@@ -120,6 +117,14 @@ class Expander:
                     later for later in assignments[before:][:_MOST_VALUES] if later.function != function
                 ]
         return inherited + [value for assignment in reaching for value in self._assigned(assignment, name)]
+
+    def _argument(self, function: str, index: int) -> list[str]:
+        if (function, index) not in self._known:
+            self._known[function, index] = [OUTPUT]
+            callers = [caller for caller in self.callers[function] if len(caller.words) > index]
+            given = (value for each in callers for value in self.values(each.words[index], each.function))
+            self._known[function, index] = _bounded(given)
+        return self._known[function, index]
 
     def _assigned(self, assignment: Assignment, name: str) -> list[str]:
         if assignment.read:
