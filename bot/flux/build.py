@@ -21,7 +21,7 @@ from bot.project.tree import Tree, join
 # The fields of a Flux Kustomization that go into its kustomization.yaml, besides `components`.
 SETTINGS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "buildMetadata")
 
-_FORMAT = 1  # of a cached build; raise it when `_run` would answer differently
+_FORMAT = 2  # of a cached build; raise it when `_run` would answer differently
 _NO_SCHEMA = ".no-schema.json"
 _MAY_USE_SCHEMA = ("openapi", "crds", "patchesStrategicMerge", "transformers", "generators", "validators")
 _DELETION = {"apiVersion", "kind", "metadata", "$patch"}
@@ -155,8 +155,10 @@ def _objects(output: str, manifests: dict[str, bytes], inputs: Inputs) -> Iterat
     for path, content in manifests.items():
         with suppress(BadInput):
             for body in documents.load_all(content):
+                kind = str(dig(body, "kind"))
+                namespace = dig(body, "metadata", "name" if kind == "Namespace" else "namespace")
                 for name in (str(dig(body, "metadata", "name")), None):
-                    written[str(dig(body, "kind")), name].append((path, dig(body, "metadata", "namespace")))
+                    written[kind, name].append((path, namespace))
     moved = any(kustomization.get("namespace") for kustomization in inputs.kustomizations.values())
     for text in re.split(r"(?m)^---\n", output):
         body = documents.load(text)

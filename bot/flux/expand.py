@@ -7,7 +7,7 @@ from bot.errors import BadInput
 from bot.flux import substitution
 from bot.flux.build import Built
 from bot.flux.builder import builder_for
-from bot.flux.model import FluxExpansion, Moved, Undefined, is_unknown
+from bot.flux.model import FluxExpansion, Lost, Moved, Undefined, is_unknown
 from bot.flux.units import path_of, source_of, target_cluster
 from bot.globs import selected
 from bot.kube import kinds
@@ -38,6 +38,7 @@ class _Expander:
         self.unseen: list[Unseen] = []
         self.undefined: list[Undefined] = []
         self.moved: list[Moved] = []
+        self.lost: list[Lost] = []
 
     def run(self, units: list[Resource]) -> FluxExpansion:
         while units or self.waiting:
@@ -47,9 +48,13 @@ class _Expander:
                 self._apply(unit, built)
             units = [resource for resource in self.objects[first:] if is_kustomization(resource.ref)]
         scoped = self._scoped()
-        moved = tuple(entry for entry in self.moved if scoped[entry.resource].ref.namespace)
-        undefined = tuple(entry._replace(resource=scoped[entry.resource]) for entry in self.undefined)
-        return FluxExpansion(tuple(scoped.values()), tuple(self.unseen), undefined, moved)
+        moved = (
+            m for m in self.moved if scoped[m.resource].ref.namespace or m.resource.ref.kind == "Namespace"
+        )
+        undefined = (entry._replace(resource=scoped[entry.resource]) for entry in self.undefined)
+        return FluxExpansion(
+            tuple(scoped.values()), tuple(self.unseen), tuple(undefined), tuple(moved), tuple(self.lost)
+        )
 
     def _next(self) -> list[tuple[Resource, tuple[Built, ...]]]:
         """The units that have all their variables; failing that, those that may bring some; else all."""
@@ -93,6 +98,8 @@ class _Expander:
             return Unseen(unit.ref, f"the release has more than {MOST_UNITS:,} Kustomizations")
         # Every repository has a root, so that path alone does not show the source to be this one.
         own = source in self.own_sources if patterns is None else _named(source, patterns)
+        if patterns is None and not self.tree.is_folder(path):
+            self.lost.append(Lost(unit, path, own))
         if not own:
             return Unseen(unit.ref, f"its source, {source}, is not this repository")
         if not self.tree.is_folder(path):
@@ -124,10 +131,10 @@ class _Expander:
             self.objects.append(resource)
             self.bodies.setdefault(ref, body)
             self.undefined += [Undefined(resource, name, built.body, variables.active) for name in undefined]
-            if built.own_namespace and spec.get("targetNamespace") and ref.namespace:
-                own = substitution.substitute_text(built.own_namespace, variables)
-                if own not in ("", ref.namespace) and not is_unknown(own):
-                    self.moved.append(Moved(resource, own))
+            # A manifest whose namespace is a variable is meant to be put anywhere.
+            own, now = built.own_namespace, ref.name if ref.kind == "Namespace" else ref.namespace
+            if spec.get("targetNamespace") and own not in ("", now) and not is_unknown(own):
+                self.moved.append(Moved(resource, own))
         if problem:
             self.unseen.append(problem)
 

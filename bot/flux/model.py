@@ -23,10 +23,19 @@ class Moved(NamedTuple):
     own_namespace: str
 
 
+class Lost(NamedTuple):
+    """A unit whose path is no folder here, in a project that does not say which sources are its own."""
+
+    unit: Resource
+    path: str
+    has_siblings: bool  # other units of its source have their paths here
+
+
 @dataclass(frozen=True)
 class FluxExpansion(Expansion):
     undefined: tuple[Undefined, ...] = ()
     moved: tuple[Moved, ...] = ()
+    lost: tuple[Lost, ...] = ()
 
 
 def details(render: Render) -> FluxExpansion:

@@ -75,12 +75,3 @@ def substitute(built: Built, variables: Variables) -> Substituted:
         name = f"{built.body.get('kind')}/{dig(metadata, 'name')}"
         raise BadInput(f"substitution fails in {name}: {error}") from None
     return Substituted(body if isinstance(body, dict) else {}, tuple(undefined))
-
-
-def substitute_text(text: str, variables: Variables) -> str:
-    if not variables.active:
-        return text
-    try:
-        return envsubst.evaluate(envsubst.parse(text), dict(variables.values), variables.complete)[0]
-    except BadInput:
-        return text

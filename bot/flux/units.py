@@ -23,3 +23,8 @@ def path_of(unit: Resource) -> str:
     """From the source's root, which no `..` or leading `/` leaves."""
     path = posixpath.normpath("/" + str(dig(unit.body, "spec", "path") or "").lstrip("/"))
     return path.lstrip("/") or "."
+
+
+def target_namespace(release: Resource) -> str:
+    """Where a HelmRelease installs its chart."""
+    return str(dig(release.body, "spec", "targetNamespace") or release.ref.namespace)

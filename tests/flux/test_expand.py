@@ -12,16 +12,7 @@ from bot.project.model import Scenario
 from bot.project.tree import FolderTree
 from bot.rehearsal.model import Cluster, Render
 from bot.rehearsal.steps import STEPS
-
-
-def thing(kind, name, namespace="apps", api="v1", **rest):
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | rest.pop("metadata", {})
-    return {"apiVersion": api, "kind": kind, "metadata": metadata, **rest}
-
-
-def unit(name, path=None, source="repo", **spec):
-    spec = {"path": path or f"./{name}", "sourceRef": {"kind": "GitRepository", "name": source}, **spec}
-    return thing("Kustomization", name, "flux", "kustomize.toolkit.fluxcd.io/v1", spec=spec)
+from tests.flux.manifests import thing, unit
 
 
 def render_of(*bodies, before=()):

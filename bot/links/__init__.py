@@ -1,0 +1,1 @@
+"""How the objects of a release rely on one another; pure."""

@@ -1,0 +1,163 @@
+import pytest
+
+from bot.links.emptied import emptied
+from tests.flux.manifests import platform, pod, release, stream, thing, unit
+from tests.repos import told
+
+READS_KEY = pod(
+    container={"env": [{"name": "P", "valueFrom": {"secretKeyRef": {"name": "db", "key": "pw"}}}]}
+)
+GONE = "Secret/db is renamed or removed, but still named"
+
+
+def found(repo, base=None):
+    report = repo.check(only=("references",), base=base)
+    return [
+        (severity, message) for state, severity, _, message in told(report, "references") if state == "new"
+    ]
+
+
+def change(repo, before, after):
+    platform(repo, before)
+    base = repo.commit()
+    platform(repo, after)
+    return found(repo, base)
+
+
+def secret(name="db", key="pw", **metadata):
+    return thing("Secret", name, stringData={key: "hunter22"}, metadata=metadata)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (secret(), [secret("database")], [("error", GONE)]),
+        (secret(annotations={"helm.sh/resource-policy": "keep"}), [], [("warning", GONE)]),
+        (secret(), [thing("ExternalSecret", "db", api="external-secrets.io/v1")], []),
+        (secret(), [release("db", targetNamespace="apps")], []),
+        (secret(), [secret(key="password")], [("error", "Secret/db has no key pw")]),
+        (secret("unrelated"), [secret(key="password")], [("warning", "Secret/db has no key pw")]),
+        (secret("unrelated"), [thing("Secret", "db")], []),
+        (secret("unrelated"), [], []),
+    ],
+)
+def test_what_a_pod_reads_is_taken_away(repo, before, after, expected):
+    assert change(repo, [READS_KEY, before], [READS_KEY, *after]) == expected
+
+
+def test_a_reference_is_renamed_without_its_object(repo):
+    account = thing("ServiceAccount", "web")
+    before, after = ([account, pod(serviceAccountName=name)] for name in ("web", "app-web"))
+    message = "a reference now names ServiceAccount/app-web, which is not rendered"
+    assert change(repo, before, after) == [("warning", message)]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_told"),
+    [
+        ("postgres://u@db:5432/x", True),
+        ("db.apps.svc.cluster.local", True),
+        ("db", False),
+        ("//db.org", False),
+    ],
+)
+def test_a_renamed_service_in_an_address(repo, text, is_told):
+    before, after = (
+        [thing("Service", name), thing("ConfigMap", "c", data={"a": text})] for name in ("db", "sql")
+    )
+    assert change(repo, before, after) == [("warning", GONE.replace("Secret", "Service"))] * is_told
+
+
+def test_flux_prunes_what_is_still_named_and_loses_a_folder(repo):
+    units = [unit("base", prune=True), unit("web"), unit("old")]
+    platform(repo, units, base=[secret()], web=[READS_KEY], old=[])
+    base = repo.commit()
+    platform(repo, units, base=[secret("database")])
+    repo.git("mv", "old", "new")
+    lost = "path old is no folder of this repository"
+    assert found(repo, base) == [("error", lost)]
+    repo.git("mv", "new", "old")
+    assert found(repo, base) == [("error", GONE)]
+
+
+def test_a_unit_that_goes_out_of_sight_removes_nothing(repo):
+    platform(repo, [unit("base", prune=True), unit("web")], base=[secret()], web=[READS_KEY])
+    base = repo.commit()
+    repo.write({"base/kustomization.yaml": "resources: [https://git.invalid/base]"})
+    assert found(repo, base) == []
+
+
+def test_variables_that_nothing_defines(repo):
+    data = {"a": "${HOST}", "b": "${PORT:=80} $${SHELL} $HOME"}
+    unknown = {"substituteFrom": [{"kind": "Secret", "name": "elsewhere"}]}
+    units = [
+        unit("a", postBuild={"substitute": {"HOSTS": "x"}}),
+        unit("b", "a", postBuild=unknown),
+        unit("c"),
+    ]
+    script = pod(container={"image": "web:${TAG}", "args": ["echo ${HOME}"]})
+    platform(repo, units, a=[thing("ConfigMap", "c", data=data)], c=[script])
+    assert found(repo) == [
+        ("warning", "${HOST} is not defined for a, and turns empty"),
+        ("warning", "${TAG} is not defined for c, and stays as it is written"),
+    ]
+
+
+def test_where_flux_puts_objects(repo):
+    units = [unit(name, targetNamespace="default") for name in "abc"] + [unit("d")]
+    folders = {"a": [pod()], "b": [thing("Namespace", "sandbox", None)], "d": [pod("nowhere", None)]}
+    platform(repo, units, c=[pod("any", "${NS:=apps}"), pod("none", None), pod("same", "default")], **folders)
+    assert found(repo) == [
+        ("error", "d applies an object with no namespace, which Flux refuses"),
+        ("warning", "targetNamespace of a replaces namespace apps with default"),
+        ("warning", "targetNamespace of b replaces namespace sandbox with default"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "place"),
+    [
+        (unit("marker", targetNamespace="default"), None),
+        (unit("marker", targetNamespace="apps"), "namespace apps"),
+        (
+            unit("marker", targetNamespace="default", kubeConfig={"secretRef": {"name": "far"}}),
+            "namespace default of the cluster of flux/far",
+        ),
+        (thing("ConfigMap", "done", data={"a": "b"}), "namespace apps"),
+        (thing("ConfigMap", "done", data={}), None),  # a copy of what it seeks
+    ],
+)
+def test_a_lookup_that_misses_what_the_release_writes(repo, written, place):
+    lookup = '{{ $_ := lookup "v1" "ConfigMap" "default" "done" }}\n'
+    platform(repo, lookup + stream(written), marker=[thing("ConfigMap", "done", None)])
+    message = f"lookup seeks ConfigMap/done in namespace default, but the release writes it to {place}"
+    assert found(repo) == [("warning", message)] * bool(place)
+
+
+def test_a_renamed_value_turns_a_field_empty(repo):
+    template = stream(thing("Secret", "db", stringData={"pw": "{{ .Values.password }}"}))
+    repo.chart(template, "password: hunter22")
+    base = repo.commit()
+    repo.chart(template, "auth: {password: hunter22}")
+    [finding] = repo.check(only=("references",), base=base).findings
+    assert (finding.severity, finding.message) == ("warning", "the change turns a value empty")
+    assert (finding.field, finding.details) == ("stringData.pw", ("before  (hidden)", "after   (hidden)"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "path"),
+    [
+        ("web:1", "web:", ()),
+        ("http://db:80", "http://%!s(<nil>):80", ()),
+        ({"cpu": 1}, None, ()),
+        ("db:\n  host: a", "db:\n  host:", ("db", "host")),
+        ([{"name": "A", "value": "1"}], [{"name": "B"}, {"name": "A", "value": ""}], (1, "value")),
+        ([{"name": "A", "value": "1"}], [{"name": "B", "value": ""}], None),
+        (["a", ""], ["", "a"], None),
+        ({"a": "b"}, {}, None),
+        ("", None, None),
+        (1, 0, None),
+    ],
+)
+def test_what_counts_as_turning_empty(old, new, path):
+    assert [at[1:] for at, _, _ in emptied({"x": old}, {"x": new})] == [path] * (path is not None)
