@@ -7,19 +7,11 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.errors import CannotCheck
+from bot.cli.folders import working_tree
 from bot.policy.explain import explanation
 from bot.policy.load import load_policies
-from bot.project.tree import FolderTree
 
 app = typer.Typer()
-
-
-def working_tree(folder: Path) -> FolderTree:
-    """The files that `daytwo check` would read when run there."""
-    if not folder.is_dir():
-        raise CannotCheck(f"{folder} is not a folder")
-    return FolderTree(options.request(folder, no_cache=True).repo)
 
 
 @app.command("explain")

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from bot.cli import options
-from bot.cli.explain import working_tree
+from bot.cli.folders import working_tree
 from bot.errors import CannotCheck
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.starter import starter

@@ -8,7 +8,7 @@ import typer
 
 from bot import globs
 from bot.cli import options
-from bot.cli.explain import working_tree
+from bot.cli.folders import working_tree
 from bot.errors import CannotCheck
 from bot.findings import Location
 from bot.policy import examples
@@ -51,6 +51,8 @@ def test(
     ] = None,
 ) -> None:
     """Run policies on their examples. Exit status 1 if one does not pass or fail as it should."""
+    if not repo.exists():
+        raise CannotCheck(f"{repo} is not a folder; to test one policy, use --policy ID")
     tree = working_tree(repo)
     policies = {policy.id: policy for policy in load_policies(tree)}
     found = examples.find(tree, f"{FOLDER}/{EXAMPLES}")

@@ -18,7 +18,7 @@ def explanation(id: str, policies: Iterable[Policy]) -> str:
     known = {policy.id: policy for policy in policies}
     if id not in known and id not in checks.names():
         raise CannotCheck(
-            f"no policy or check is named {quoted(id)}{hint(id, {*known, *checks.names()} - {id})}"
+            f"no policy or check is named {quoted(id)}{hint(id, sorted({*known, *checks.names()}))}"
         )
     if policy := known.get(id):
         state = "Off" if policy.severity == "off" else "Active"

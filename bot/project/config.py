@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from bot.findings import Location
 from bot.kube.fields import FieldPath
 from bot.project import discovery, reading, schema
 from bot.project.discovery import Found
-from bot.project.mistakes import Mistake, hint, nearest, quoted, refuse
+from bot.project.mistakes import MOST_MISTAKES, Mistake, hint, nearest, quoted, refuse
 from bot.project.model import Project, Scenario, Waiver
 from bot.project.reading import Document
 from bot.project.tree import Tree, join
@@ -89,6 +90,10 @@ class _Charts:
     lenient: bool
     seen: set[tuple[str, str]] = field(default_factory=set)
 
+    @cached_property
+    def _known(self) -> list[str]:
+        return discovery.charts(self.tree)
+
     def scenarios(self) -> Iterator[Scenario]:
         for at, chart, entry in self._charts():
             defaults = Scenario(chart, discovery.DEFAULT, discovery.release_name(self.tree, chart))
@@ -111,7 +116,7 @@ class _Charts:
 
     def _charts(self) -> list[tuple[FieldPath, str, Entry]]:
         if "charts" not in self.document.value:
-            return [((), chart, {}) for chart in discovery.charts(self.tree)]
+            return [((), chart, {}) for chart in self._known]
         named = []
         matched: dict[str, tuple[FieldPath, str, Entry]] = {}
         for at, entry in self._entries(("charts",), self.document.value["charts"]):
@@ -124,7 +129,7 @@ class _Charts:
                 else:
                     named.append((at, path, entry))
                 continue
-            known = discovery.charts(self.tree)
+            known = self._known
             found = sorted(set(discovery.matches(self.tree, ".", path)).intersection(known))
             matched |= {chart: (at, chart, entry) for chart in found}
             if not found:
@@ -202,7 +207,7 @@ class _Charts:
             yield from paths
 
     def _missing(self, at: FieldPath, chart: str, name: str) -> None:
-        if self.lenient:
+        if self.lenient or len(self.document.mistakes) > MOST_MISTAKES:
             return
         path, prefix = join(chart, name), "" if chart == "." else f"{chart}/"
         cause = f"no file {'matches' if '*' in name else 'at'} {quoted(path)}"

@@ -12,7 +12,7 @@ from bot.kube.fields import FieldPath
 Schema = Mapping[str, Any]
 
 _MOST_CHOICES = 16
-_MOST_MISTAKES = 100
+MOST_MISTAKES = 100
 _TYPES = {
     "object": "a mapping (key: value)",
     "array": "a list",
@@ -33,8 +33,8 @@ def refuse(mistakes: Iterable[Mistake]) -> None:
     """Raise all of them at once, in the order of the files."""
     ordered = sorted(dict.fromkeys(mistakes), key=lambda one: (one.location.path, one.location.line or 0))
     lines = [f"{location}: {cause}" for location, cause in ordered]
-    if len(lines) > _MOST_MISTAKES:
-        lines[_MOST_MISTAKES:] = [f"and {len(lines) - _MOST_MISTAKES:,} more mistakes"]
+    if len(lines) > MOST_MISTAKES:
+        lines[MOST_MISTAKES:] = ["and more mistakes"]
     if lines:
         raise CannotCheck("\n".join(lines))
 

@@ -18,6 +18,7 @@ from bot.project.mistakes import Mistake, Schema, against, quoted, types_of
 
 SUFFIXES = (".yaml", ".yml")
 
+_MOST_VALUES = 20_000
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 _SLIPS = (
@@ -71,10 +72,22 @@ def parse(file: str, content: bytes, mistakes: list[Mistake]) -> list[yaml.Node]
             if getattr(event, "tag", None) == "!" and event.start_mark:
                 place = Location(file, event.start_mark.line + 1)
                 mistakes.append(Mistake(place, "YAML drops a lone !; quote text that begins with !"))
-        return [node for node in yaml.compose_all(content, yaml.CSafeLoader) if node.tag != _NULL]
+        nodes = [node for node in yaml.compose_all(content, yaml.CSafeLoader) if node.tag != _NULL]
+        _refuse_too_many(nodes)
+        return nodes
     except (BadInput, yaml.YAMLError) as error:
         mistakes.append(_not_yaml(file, content, str(error)))
         return []
+
+
+def _refuse_too_many(nodes: list[yaml.Node]) -> None:
+    """Each value is validated and may be looked for in the tree, once for every alias of it."""
+    found = list(nodes)
+    for node in found:
+        if isinstance(node, yaml.CollectionNode):
+            found.extend(item[1] if isinstance(item, tuple) else item for item in node.value)
+        if len(found) > _MOST_VALUES:
+            raise BadInput(f"it holds more than {_MOST_VALUES:,} values")
 
 
 def _not_yaml(file: str, content: bytes, problem: str) -> Mistake:

@@ -49,7 +49,7 @@ SETTINGS = {
     ),
     "kube": text(
         "The version of Kubernetes. Default: the newest known.",
-        pattern=r"^v?1\.\d{1,3}(\.\d{1,3})?$",
+        pattern=r"^v?1\.\d{2,3}(\.\d{1,3})?$",
         examples=["1.31"],
     ),
     "deployer": text("What runs Helm. Default: `helm`.", enum=list(get_args(Deployer))),

@@ -13,7 +13,7 @@ from pathlib import Path
 from bot.cache import Store
 from bot.errors import CannotCheck
 from bot.findings import Finding, Report
-from bot.policy.examples import Example, Files
+from bot.policy.examples import CHART, Example, Files
 from bot.policy.explain import as_yaml
 from bot.policy.load import FOLDER, load_policies
 from bot.policy.model import Policy
@@ -56,6 +56,8 @@ def _judged(example: Example, report: Report, conditional: bool) -> Trial:
     if report.error is not None:
         return Trial(example, report.error)
     serious = [one for one in report.findings if one.severity != "info" and one.state in ("new", "existing")]
+    if example.is_manifest:
+        serious = [_in_manifest(one, example.path) for one in serious]
     if broken := tuple(one for one in serious if one.policy != example.policy):
         return Trial(example, "it does not render", broken)
     if any(one.message == MATCHES_NOTHING for one in serious):
@@ -66,6 +68,13 @@ def _judged(example: Example, report: Report, conditional: bool) -> Trial:
         condition = "; its `when` may be false here" if conditional and not serious else ""
         return Trial(example, f"it should fail, but {why}{condition}")
     return Trial(example, "it should pass" if new and not example.must_fail else None, new)
+
+
+def _in_manifest(finding: Finding, path: str) -> Finding:
+    """Pointing at the example's own file, not at its copy in a chart."""
+    if finding.location and finding.location.path.startswith(f"{CHART}/templates/"):
+        return replace(finding, location=finding.location._replace(path=path))
+    return finding
 
 
 def _stage(root: Path, files: Files, example: Example, policy: Policy | None) -> None:

@@ -230,6 +230,8 @@ def test_all_mistakes_are_told_at_once(tree):
         ),
         (b"version: 1 # caf\xe9\n", None, "UTF-8"),
         (b"[" * 300 + b"]" * 300, None, "nested more than 200 deep"),
+        (b"a: &a [" + b"1," * 200 + b"]\nb: [" + b"*a," * 200 + b"]", None, "more than 20,000 values"),
+        (b"version: 1\ncharts: [{path: charts/db, kube: 1.3}]", 2, 'write it like "1.31"'),
         (b"#" * 2_000_000, None, "larger than 1 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
