@@ -124,6 +124,8 @@ def _ask(request: dict[str, Any], data: str = "") -> Any:
     seconds = min(SECONDS, limits.program_seconds())
     message = f"{json.dumps(request | {'seconds': seconds})}\n{data}\n".encode()
     with _asking:
+        if _evaluator(os.getpid()).poll() is not None:  # ended while idle, which is no expression's fault
+            _evaluator.cache_clear()
         process = _evaluator(os.getpid())
         assert process.stdin and process.stdout
         answer = b""

@@ -107,10 +107,13 @@ def _stage(root: Path, files: Files, example: Example, policy: Policy | None) ->
 
 def _scenario_names(policy: Policy) -> Iterator[str]:
     """For each glob of scenarios in the policy, a name that it matches."""
-    for pattern in policy.params.get("same_in") or policy.scenarios:
-        if not pattern.startswith("!"):
-            name = re.sub(r"\[(.)[^]]*]", r"\1", pattern).replace("?", "x").replace("*", "")
-            yield name or discovery.DEFAULT
+    compared = policy.params.get("same_in")
+    patterns = [pattern for pattern in compared or policy.scenarios if not pattern.startswith("!")]
+    # A comparison needs two scenarios, even if one glob names both.
+    fillings = ("a", "b") if compared and len(patterns) < 2 else ("",)
+    for pattern in patterns or (["*"] if compared else []):
+        name = re.sub(r"\[(.)[^]]*]", r"\1", pattern).replace("?", "x")
+        yield from (name.replace("*", filling) or discovery.DEFAULT for filling in fillings)
 
 
 def _write(root: Path, files: Files) -> None:

@@ -93,3 +93,22 @@ def test_the_list_says_where_each_policy_comes_from(repo):
     assert rows["small"] == "cel off all .daytwo/policies/p.yaml:1"
     assert rows["renders"] == "renders as graded a* default, changed at .daytwo/policies/p.yaml:7"
     assert rows["coverage"] == "coverage as graded all default"
+
+
+def test_one_glob_gives_a_comparison_two_scenarios(repo):
+    repo.write(
+        {
+            ".daytwo/policies/q.yaml": "id: alike\ncheck: dependency-edges\nwith: {from: app, same_in: site-*}",
+            ".daytwo/policies/examples/alike/fail/differs.yaml": """
+                apiVersion: helm.toolkit.fluxcd.io/v2
+                kind: HelmRelease
+                metadata: {name: app}
+                spec:
+                  dependsOn:
+                    - name: {{ .Values.scenario }}
+            """,
+        }
+    )
+    result = repo.daytwo("policy", "test")
+    assert result.returncode == 0
+    assert "error[alike]: scenarios disagree on the edges to site-a, site-b" in result.stdout
