@@ -16,6 +16,9 @@ from bot import limits
 from bot.errors import BadInput, CannotCheck
 
 _PACKAGES = {"helm": "kubernetes-helm", "kube-apiserver": "kubernetes-server"}
+# Go's default collects garbage far too often for a program that ends within seconds, and on a second
+# core, where another render is running.
+_GO_TUNING = {"GOGC": "1600", "GOMEMLIMIT": "600MiB", "GOMAXPROCS": "1"}
 
 
 class Finished(NamedTuple):
@@ -101,8 +104,7 @@ def run(
     seconds = limits.program_seconds()
     bounds = f"ulimit -t {seconds}; ulimit -d {limits.PROGRAM_MEMORY // 1024}; "
     bounds += f"ulimit -f {limits.PROGRAM_OUTPUT // 512}; ulimit -c 0"
-    # Go's default collects far too often for programs that end within seconds.
-    clean = {"HOME": str(folder), "TMPDIR": str(folder), "PATH": "", "GOGC": "400", "GOMEMLIMIT": "1GiB"}
+    clean = {"HOME": str(folder), "TMPDIR": str(folder), "PATH": ""} | _GO_TUNING
     name = Path(command[0]).name
     too_slow = OverLimit(f"{name} was stopped at its time limit of {seconds} s")
     with _slots, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
