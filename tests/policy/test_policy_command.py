@@ -98,11 +98,11 @@ def test_the_list_says_where_each_policy_comes_from(repo):
 def test_one_glob_gives_a_comparison_two_scenarios(repo):
     repo.write(
         {
-            ".daytwo/policies/q.yaml": "id: alike\ncheck: dependency-edges\nwith: {from: app, same_in: site-*}",
+            ".daytwo/policies/q.yaml": "{id: alike, check: dependency-edges, with: {from: a, same_in: s*}}",
             ".daytwo/policies/examples/alike/fail/differs.yaml": """
                 apiVersion: helm.toolkit.fluxcd.io/v2
                 kind: HelmRelease
-                metadata: {name: app}
+                metadata: {name: a}
                 spec:
                   dependsOn:
                     - name: {{ .Values.scenario }}
@@ -111,4 +111,4 @@ def test_one_glob_gives_a_comparison_two_scenarios(repo):
     )
     result = repo.daytwo("policy", "test")
     assert result.returncode == 0
-    assert "error[alike]: scenarios disagree on the edges to site-a, site-b" in result.stdout
+    assert "error[alike]: scenarios disagree on the edges to sa, sb" in result.stdout
