@@ -100,18 +100,16 @@ def note(rehearsal: Rehearsal, policy: Policy) -> rendered.Seen:
 def sources(
     tree: Tree, policy: Policy, cache: Cache, notes: Mapping[Scenario, Any], peers: Sequence[Policy]
 ) -> Iterator[Occurrence | tuple[Scenario, Occurrence]]:
-    def is_checked(path: str) -> bool:
-        wanted = globs.selected(path, policy.params.get("paths", ()))
-        return wanted and files.is_checked(tree, path, tooling=bool(policy.params.keys() - {"paths"}))
-
+    is_checked = partial(files.is_checked, tree, tooling=bool(policy.params.keys() - {"paths"}))
+    is_wanted = partial(globs.selected, patterns=policy.params.get("paths", ()))
     groups = {f"{group}/" for peer in peers for group in peer.params.get("pins", {})}
     held = files.mentioning(tree, {"kubectl", "KUBECTL", "daytwo:", _CRD} | groups, cache)
     scans = {}
     for path, words in held.items():
-        if words == [files.UNREADABLE] and is_checked(path):
+        if words == [files.UNREADABLE] and is_checked(path) and is_wanted(path):
             message = f"{path} is too large or cannot be read, so its calls are not checked"
             yield Occurrence("info", message, key=path, location=Location(path), gap=True)
-        elif words != [_CRD] and is_checked(path):
+        elif words not in ([_CRD], [files.UNREADABLE]) and is_checked(path):
             scans[path] = files.scanned(tree, path, cache)
     seen = {scenario: rendered.Seen.load(stored) for scenario, stored in notes.items()}
     if not any(any(each) for each in (*scans.values(), *seen.values())):
@@ -126,7 +124,8 @@ def sources(
         definitions += [definition for path in crds for definition in files.defined(tree, path, cache)]
     rules = Rules.of(policy, peers, Catalog(definitions))
     joined = join(((path, placed) for path, scan in scans.items() for placed in scan.calls), seen)
-    for path, scan in scans.items():
+    # Files that `paths` leaves out were read all the same, or their calls would come back as rendered.
+    for path, scan in ((path, scan) for path, scan in scans.items() if is_wanted(path)):
         yield from telling.in_file(
             path, scan, joined.targets, rules, policy.id, partial(files.text_of, tree, path)
         )
@@ -136,7 +135,7 @@ def sources(
                     names = ", ".join(peer.id for peer in peers)
                     yield telling.idle(path, allow, f"the policies that check calls are {names}")
     for scenario, where, occurrence in _only_rendered(scans, seen, joined, rules):
-        if not where.source or is_checked(where.source):
+        if not where.source or (is_checked(where.source) and is_wanted(where.source)):
             location = Location(where.source) if where.source else None
             yield scenario, replace(occurrence, step=where.step, object=where.object, location=location)
 

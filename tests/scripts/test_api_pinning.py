@@ -1,5 +1,11 @@
 import textwrap
+from contextlib import closing
 
+from bot.cache import Cache, FolderStore
+from bot.checks import api_pinning
+from bot.policy.model import Policy
+from bot.project.git import Repository
+from bot.project.tree import CommitTree
 from bot.report import json
 from tests.repos import told
 
@@ -262,3 +268,34 @@ def test_comments_waive_the_next_call_with_a_reason_until_they_expire(repo):
     ]
     waivers = {finding.waiver for finding in report.findings if finding.state == "waived"}
     assert waivers == {("any version will do", "a.sh:1", "2999-01-01"), ("this line", "a.sh:5", None)}
+
+
+def test_a_file_that_paths_leaves_out_is_not_told_through_its_render(repo):
+    policy = (
+        "{id: own, check: api-pinning, with: {pins: {cluster.x-k8s.io: v1beta1}, paths: ['!chart/*.sh']}}"
+    )
+    scripts = {"chart/a.sh": "kubectl get md", "b.sh": "kubectl wait machinedeployment"}
+    project(repo, scripts, policy, template=job('{{ .Files.Get "a.sh" }}'))
+    assert found(repo.check()) == [("b.sh:1", "new", "error", UNPINNED)]
+
+
+def test_a_second_run_reads_no_file_and_a_change_reads_few(repo, tmp_path):
+    class Counting(CommitTree):
+        def bytes_at(self, path):
+            read.append(path)
+            return super().bytes_at(path)
+
+    def run():
+        read.clear()
+        with closing(Repository(repo.path)) as repository:
+            tree = Counting(repository, repo.commit())
+            return [*api_pinning.sources(tree, policy, Cache(FolderStore(tmp_path / "cache")), {}, [policy])]
+
+    read = []
+    policy = Policy("api-pinning", "api-pinning", ())
+    repo.write({f"charts/c{n}/a.sh": f"kubectl wait md/{n} --for=condition=Ready" for n in range(100)})
+    first = run()
+    assert (len(first), run(), read) == (100, first, [])
+    repo.write({"charts/c0/a.sh": ""})
+    assert run() == first[1:]
+    assert len(read) < 10
