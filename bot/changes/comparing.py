@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from bot.changes import masking
-from bot.changes.sides import UNSTABLE, Side
+from bot.changes.sides import UNSTABLE, Side, sides
 from bot.kube import fields, secrets
 from bot.kube.fields import MISSING
 from bot.kube.objects import Body, Ref, Resource
@@ -31,8 +31,7 @@ def between(base: Rehearsal | None, head: Rehearsal | None) -> dict[str, Any]:
     told: dict[str, Any] = {"steps": [], "objects": [], "edges": {}, "notes": []}
     if not base or not head:
         return _one_sided(told, "added" if head else "removed", head or base)
-    names = base.names | head.names
-    old, new = Side(base, names, is_base=True), Side(head, names)
+    old, new = sides(base, head, STEPS)
     known = cache(lambda: masking.secret_values(_bodies(base, head)))
     rows: dict[_Row, list[str]] = defaultdict(list)
     for step in STEPS:

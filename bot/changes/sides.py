@@ -1,6 +1,6 @@
 """One side of a comparison: a rehearsal's objects, under names and with fields that can be compared."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from bot.kube.edges import Edge
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, mapping_at, mappings_at
 from bot.rehearsal.model import Rehearsal, Render
-from bot.rehearsal.names import Names
+from bot.rehearsal.names import Names, learn
 
 UNSTABLE = "(changes at every render)"
 
@@ -20,7 +20,6 @@ UNSTABLE = "(changes at every render)"
 class Side:
     rehearsal: Rehearsal
     names: Names  # both sides' together
-    is_base: bool = False
 
     def objects(self, render: Render) -> dict[Ref, Resource]:
         return {self.ref(resource.ref): resource for resource in render.objects}
@@ -48,32 +47,41 @@ class Side:
                 yield from (path for path, _, _ in fields.differences(_tree(first[ref]), _tree(again[ref])))
 
     @cached_property
-    def _repeats(self) -> list[tuple[Render, Render]]:
-        """Those that checks asked for. Failing any, the base pays for one, since it seldom needs it twice."""
-        pairs: list[tuple[Render | None, Render | None]] = [
-            (self.rehearsal.get(render.step.probes or ""), render)
-            for render in self.rehearsal.renders.values()
-            if render.step.sample and not render.step.blind
-        ]
-        if not pairs and self.is_base and (install := self.rehearsal.get("install")):
-            pairs.append((install, install.again()))
-        return [(first, again) for first, again in pairs if first and again and not again.failure]
-
-    @cached_property
     def _helm_repeats(self) -> list[list[Mapping[Ref, Resource]]]:
         return [
             [{self.ref(resource.ref): resource for resource in render.rendered} for render in pair]
-            for pair in self._repeats
+            for pair in _repeats(self.rehearsal)
         ]
 
     @cached_property
     def _flux_repeats(self) -> list[list[Mapping[Ref, Resource]]]:
-        """Flux builds the same from the same, so a repeat that Helm rendered alike is not expanded."""
-        return [
-            [self.objects(first), self.objects(again)]
-            for first, again in self._repeats
-            if [found.body for found in first.rendered] != [found.body for found in again.rendered]
-        ]
+        return [[self.objects(render) for render in pair] for pair in _repeats(self.rehearsal)]
+
+
+def sides(base: Rehearsal, head: Rehearsal, steps: Collection[str]) -> tuple[Side, Side]:
+    """A rehearsal knows the random names of what Helm renders; those of what Flux applies are learnt here."""
+    known = base.names | head.names
+    before, after = (
+        {known.ref(resource.ref) for render in side.at(steps) for resource in render.expansion.objects}
+        for side in (base, head)
+    )
+    if before != after:
+        pairs = (*_repeats(base), *_repeats(head))
+        known |= learn([], [(first.expansion.objects, again.expansion.objects) for first, again in pairs])
+    return Side(base, known), Side(head, known)
+
+
+def _repeats(rehearsal: Rehearsal) -> Iterator[tuple[Render, Render]]:
+    """The renders of one input that came out differently."""
+    for again in rehearsal.renders.values():
+        first = rehearsal.get(again.step.probes or "")
+        repeated = again.step.sample and not again.step.blind and not again.failure
+        if (
+            first
+            and repeated
+            and [one.body for one in first.rendered] != [one.body for one in again.rendered]
+        ):
+            yield first, again
 
 
 def _tree(resource: Resource) -> Any:

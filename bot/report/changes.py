@@ -77,7 +77,7 @@ def markdown(changes: Sequence[Change], command: str) -> list[str]:
             if drawn + len(diagram) <= _MERMAID:
                 drawn += len(diagram)
                 shown.append(fenced(diagram.splitlines(), "mermaid"))
-        lines = [line for part in change.objects for line in _object_lines(part, change, brief=True)]
+        lines = _shared([list(_object_lines(part, change, brief=True)) for part in change.objects])
         if lines or change.notes:
             shown.append(_diff([*_notes(change), *lines]))
         room -= sum(len(block.encode()) for block in shown)
@@ -91,6 +91,17 @@ def markdown(changes: Sequence[Change], command: str) -> list[str]:
 def _diff(lines: list[str]) -> str:
     cut = (line if len(line) <= _COMMENT_LINE_LENGTH else line[:_COMMENT_LINE_LENGTH] + "…" for line in lines)
     return fenced(_first(list(cut), _COMMENT_LINES), "diff")
+
+
+def _shared(parts: list[list[str]]) -> list[str]:
+    """The longest parts are cut first, so that one of them does not crowd out the rest."""
+    fitting = (
+        most
+        for most in range(_COMMENT_LINES, 2, -1)
+        if sum(min(len(part), most + 1) for part in parts) <= _COMMENT_LINES
+    )
+    most = next(fitting, 2)
+    return [line for part in parts for line in _first(part, most)]
 
 
 def _first(lines: Sequence[str], most: int) -> list[str]:

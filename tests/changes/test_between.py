@@ -151,3 +151,12 @@ def test_a_head_that_does_not_render_removes_nothing(repo):
     report = compared(repo, config_map("a"), '{{ fail "no" }}')
     assert changes.summary(report.changes) == "not all could be compared"
     assert report.changes[0].notes[0] == "install is not compared, since it does not render at the head"
+
+
+def test_a_random_name_that_reaches_what_flux_applies_stays_out(repo):
+    repo.write(
+        {"apps/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: 'a-${ID}', namespace: n1}\n"}
+    )
+    spec = (*from_repository("apps"), "postBuild: {substitute: {ID: x{{ randAlpha 8 | lower }} }}")
+    chart = unit("apps", spec=spec)
+    assert compared(repo, chart, "{{/* why */}}\n" + chart).changes == ()

@@ -49,3 +49,13 @@ def test_a_vast_change_fits_in_a_comment_and_says_where_the_rest_is():
     comment = markdown.render(Report(changes=(change("🙂" * 300, size=100),) * 20, base="b" * 40))
     assert len(comment.encode()) < 101_000
     assert "More changed than fits here. In full: `daytwo diff --base bbbbbbbbbbbb`" in comment
+
+
+def test_one_long_object_does_not_crowd_out_the_next():
+    fields = tuple(FieldChange(f"f{number}", ("- 1", "+ 2")) for number in range(500))
+    parts = (
+        ObjectChange("changed", (unit("long"),), (), fields),
+        ObjectChange("changed", (unit("b"),), (), fields[:1]),
+    )
+    comment = markdown.render(Report(changes=(Change("chart", ("default",), (), parts),)))
+    assert "more lines\n~ Kustomization/b\n    f0: 1 -> 2\n" in comment
