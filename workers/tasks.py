@@ -18,6 +18,7 @@ from bot.service.logs import log
 LOOKS, SCENARIOS = "daytwo.looks", "daytwo.scenarios"
 
 app = Celery("daytwo")
+app.conf.update(task_default_queue=LOOKS, task_routes={"daytwo.1.rehearse": {"queue": SCENARIOS}})
 stopping = multiprocessing.RawValue("b", False)  # shared with every process that is forked from this one
 
 # With a receiver, Celery leaves logging as it is.
@@ -87,6 +88,6 @@ def _bearing_outage(work: Callable[[], None]) -> None:
 
 
 # The time limits are a last resort against a hang, whose lease would be renewed for ever.
-look_at: Any = app.task(name="daytwo.1.look", queue=LOOKS, time_limit=3600)(_look)
-rehearse: Any = app.task(name="daytwo.1.rehearse", queue=SCENARIOS, time_limit=3 * 3600)(_rehearse)
-sweep_all: Any = app.task(name="daytwo.1.sweep", queue=LOOKS, time_limit=3600)(_sweep)
+look_at: Any = app.task(name="daytwo.1.look", time_limit=3600)(_look)
+rehearse: Any = app.task(name="daytwo.1.rehearse", time_limit=3 * 3600)(_rehearse)
+sweep_all: Any = app.task(name="daytwo.1.sweep", time_limit=3600)(_sweep)

@@ -13,7 +13,6 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8080,
 ) -> None:
     """Take GitLab's webhooks. Without DAYTWO_REDIS_URL, also run a private Redis and a worker."""
-    from bot.service import settings
     from bot.web import server
 
-    server.serve(settings.load(), host, port)
+    server.serve(host, port)

@@ -7,10 +7,10 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from bot.service import timing
-from bot.service.settings import Settings
+from bot.service.settings import WebSettings
 
 
-def connect(settings: Settings) -> Redis:
+def connect(settings: WebSettings) -> Redis:
     """No command is sent twice: it may have run, and the agenda brings failed work back anyway."""
     return Redis.from_url(
         settings.redis(),

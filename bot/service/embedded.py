@@ -19,13 +19,13 @@ from bot import programs
 from bot.errors import CannotCheck
 from bot.service import connection, timing
 from bot.service.logs import log
-from bot.service.settings import Settings
+from bot.service.settings import WebSettings
 
 _START_SECONDS = 120
 
 
 @contextmanager
-def redis_and_worker(settings: Settings) -> Iterator[Settings]:
+def redis_and_worker(settings: WebSettings) -> Iterator[WebSettings]:
     """Gives the settings that name that Redis."""
     folder = programs.data_folder() / "queue"
     with ExitStack() as stack:
@@ -49,7 +49,7 @@ def redis_and_worker(settings: Settings) -> Iterator[Settings]:
         yield settings
 
 
-def _await_redis(settings: Settings, process: subprocess.Popen[bytes], folder: Path) -> None:
+def _await_redis(settings: WebSettings, process: subprocess.Popen[bytes], folder: Path) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(RedisError), connection.connect(settings) as redis:

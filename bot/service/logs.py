@@ -8,9 +8,11 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
+from pydantic import SecretStr
+
 from bot.gitlab.model import Address
 from bot.kube.secrets import scrub
-from bot.service.settings import Settings
+from bot.service.settings import WebSettings
 
 log = logging.getLogger("daytwo")
 
@@ -41,9 +43,8 @@ class JsonLines(logging.Formatter):
         return json.dumps(line | (_subject.get() or {}))
 
 
-def configure(settings: Settings) -> None:
-    given = (settings.gitlab_token, settings.webhook_secret, settings.signing_token)
-    secrets = [secret.get_secret_value() for secret in given if secret]
+def configure(settings: WebSettings) -> None:
+    secrets = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
     if settings.redis_url:
         secrets.append(urlsplit(settings.redis()).password or "")
     handler = logging.StreamHandler()

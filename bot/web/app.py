@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from bot import limits
 from bot.service import agenda, connection, logs, metrics, timing
-from bot.service.settings import Settings
+from bot.service.settings import WebSettings
 from bot.web import authentication, events
 
 _CODES = {
@@ -29,7 +29,7 @@ _CODES = {
 }
 
 
-def application(settings: Settings) -> FastAPI:
+def application(settings: WebSettings) -> FastAPI:
     # The one retry replaces a connection that Redis closed when it restarted.
     redis = Redis.from_pool(BlockingConnectionPool.from_url(settings.redis(), retry=Retry(NoBackoff(), 1)))
     registry = prometheus_client.CollectorRegistry()

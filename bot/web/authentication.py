@@ -5,18 +5,18 @@ import hmac
 import time
 from collections.abc import Mapping
 
-from bot.service.settings import Settings, signing_key
+from bot.service.settings import WebSettings, signing_key
 
 _FRESH_SECONDS = 300
 
 
-def has_secret(settings: Settings, headers: Mapping[str, str]) -> bool:
+def has_secret(settings: WebSettings, headers: Mapping[str, str]) -> bool:
     secret = settings.webhook_secret
     given = _bytes(headers, "x-gitlab-token")
     return secret is not None and hmac.compare_digest(given, secret.get_secret_value().encode())
 
 
-def may_be_signed(settings: Settings, headers: Mapping[str, str]) -> bool:
+def may_be_signed(settings: WebSettings, headers: Mapping[str, str]) -> bool:
     """All that can be told without reading the body."""
     sent = headers.get("webhook-timestamp", "")
     if settings.signing_token is None or not sent.isdecimal() or "webhook-signature" not in headers:
@@ -24,7 +24,7 @@ def may_be_signed(settings: Settings, headers: Mapping[str, str]) -> bool:
     return abs(time.time() - float(sent)) <= _FRESH_SECONDS
 
 
-def is_signed(settings: Settings, headers: Mapping[str, str], body: bytes) -> bool:
+def is_signed(settings: WebSettings, headers: Mapping[str, str], body: bytes) -> bool:
     if settings.signing_token is None or not may_be_signed(settings, headers):
         return False
     message = b".".join([_bytes(headers, "webhook-id"), _bytes(headers, "webhook-timestamp"), body])

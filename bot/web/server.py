@@ -9,11 +9,14 @@ import uvicorn
 
 from bot.errors import CannotCheck
 from bot.service import logs
-from bot.service.settings import Settings
+from bot.service.settings import load, load_web
 from bot.web.app import application
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+def serve(host: str, port: int) -> None:
+    settings = load_web()
+    if settings.redis_url is None:
+        settings = load()  # now, so that the worker cannot fail on them later
     if not settings.webhook_secret and not settings.signing_token:
         raise CannotCheck(
             "set DAYTWO_WEBHOOK_SECRET or DAYTWO_SIGNING_TOKEN, so that only GitLab can call the webhook"

@@ -247,7 +247,7 @@ def set_status(gitlab, given, project, sha):
 
 
 def _host_pipeline(gitlab, given, project, sha):
-    """The newest that matches, else an external one, which gates only where no merge request pipeline does."""
+    """The newest that matches, else an external one, which gates only for want of a real one."""
     matching = [
         pipeline
         for pipeline in project.pipelines

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -19,30 +20,47 @@ def redis_server():
         yield server
 
 
-def _started(folder, gitlab, redis, **options):
+def _started(folder, gitlab, redis, core=None, **options):
     fleet = Fleet(folder / "daytwo", gitlab, redis, **options)
     fleet.redis, fleet.helm = redis, Helm(folder / "helm")
     fleet.environment["PATH"] = f"{fleet.helm.folder}{os.pathsep}{fleet.environment['PATH']}"
     fleet.serve()
     if redis:
-        fleet.first_worker = fleet.worker()
+        fleet.first_worker = fleet.worker(core=core)
     return fleet
 
 
+@pytest.fixture
+def certificate(tmp_path):
+    """For loopback, signed by itself, with its key."""
+    path = tmp_path / "certificate.pem"
+    command = (
+        "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*command.split(), "-keyout", path, "-out", path], check=True, capture_output=True)
+    return path
+
+
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def options():
+    """A module overrides this to change its service: `timing`, `core` or any setting."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory, options):
     folder = tmp_path_factory.mktemp("service")
     with (
         StandIn(folder / "gitlab") as gitlab,
         RedisServer() as redis,
-        _started(folder, gitlab, redis) as fleet,
+        _started(folder, gitlab, redis, **options) as fleet,
     ):
         yield fleet
 
 
 @pytest.fixture
 def service(running):
-    """One web process and one worker for a whole module, without the sweep, which would hide a lost event."""
+    """One web process and one worker for a whole module. The sweep is off: it would hide a lost event."""
     yield running
     running.gitlab.faults.clear()
     running.helm.release()

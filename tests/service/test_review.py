@@ -157,3 +157,13 @@ def test_logs_and_metrics_tell_of_a_review_and_no_secret_gets_out(service):
     for text in (service.logs(), helms, request.comment, (mirror / "config").read_text()):
         assert TOKEN not in text and SECRET not in text
     assert "DAYTWO" not in helms
+
+
+def test_an_event_that_version_1_left_in_redis_is_reviewed(service):
+    request = service.gitlab.project(chart()).open(BUG)
+    address = f"{request.project.id}!{request.iid}"
+    service.redis.client.hset("daytwo:1:changed", address, 1)
+    service.redis.client.zadd("daytwo:1:agenda", {address: 0})
+    service.settle()
+
+    assert request.status == "failed"

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this shortens the waits of every daytwo process: $HURRY holds bot.service.timing's values."""
+"""On PYTHONPATH, this gives every daytwo process the values in $HURRY for bot.service.timing."""
 
 import json
 import os

@@ -1,0 +1,82 @@
+"""The agenda, the runs and the messages, in this process on a real Redis."""
+
+import inspect
+
+import pytest
+
+from bot.gitlab.model import Address
+from bot.service import context, look, reviewing, settings, timing
+from bot.service.agenda import Agenda, Call
+from tests.gitlab.standin import TOKEN
+from tests.service.charts import FIX, chart
+from workers import tasks
+
+ADDRESS = Address(7, 3)
+
+
+@pytest.fixture
+def bot(redis_server, gitlab, monkeypatch, tmp_path):
+    given = {
+        "GITLAB_URL": gitlab.url,
+        "GITLAB_TOKEN": TOKEN,
+        "REDIS_URL": redis_server.url,
+        "DATA_DIR": tmp_path,
+    }
+    for name, value in given.items():
+        monkeypatch.setenv(f"DAYTWO_{name}", str(value))
+    monkeypatch.setattr(timing, "FIRST_RETRY", 0)
+    return context.assemble(settings.load(), lambda *turn: None, lambda: False)
+
+
+def test_an_event_during_a_look_gets_a_look_of_its_own(redis_server):
+    agenda = Agenda(redis_server.client)
+    agenda.add(ADDRESS, "change")
+    assert (agenda.take(), agenda.take()) == ([ADDRESS], [])
+    assert (agenda.begin(ADDRESS), agenda.begin(ADDRESS)) == (Call(changes=1, news=True), None)
+
+    agenda.add(ADDRESS, "change")
+    assert agenda.take() == [ADDRESS]  # for a look that finds the merge request held, and leaves
+    agenda.finish(ADDRESS, 1, None)
+
+    assert (agenda.take(), agenda.begin(ADDRESS)) == ([ADDRESS], Call(changes=1, news=True))
+    agenda.finish(ADDRESS, 1, None)
+    assert redis_server.client.keys() == []
+
+
+def test_a_rate_limit_holds_every_look_back(bot, gitlab):
+    gitlab.fail("", 429, retry_after=200)
+    bot.agenda.add(ADDRESS)
+    look.look(bot, ADDRESS)
+    bot.agenda.add(Address(7, 4))
+
+    assert (len(bot.agenda.backlog().entries), bot.agenda.take()) == (2, [])
+
+
+def test_a_look_that_always_crashes_ends_in_a_visible_error(bot, gitlab, monkeypatch):
+    crashes = []
+
+    def crash(*_):
+        crashes.append(1)
+        raise KeyError("words that could be a secret")
+
+    monkeypatch.setattr(reviewing, "advance", crash)
+    request = gitlab.project(chart()).open(FIX)
+    bot.agenda.add(Address(request.project.id, request.iid), "change")
+    while due := bot.agenda.take():
+        look.look(bot, *due)
+
+    assert (len(crashes), request.status, bot.agenda.backlog().entries) == (timing.TRIES, "failed", [])
+    assert "crashed with KeyError" in request.comment and "secret" not in request.comment
+
+
+def test_version_1_of_the_tasks_is_still_known():
+    def queue(name):
+        return tasks.app.amqp.router.route({}, name)["queue"].name
+
+    known = {name: task for name, task in tasks.app.tasks.items() if name.startswith("daytwo.1.")}
+
+    assert {name: (queue(name), *inspect.signature(task.run).parameters) for name, task in known.items()} == {
+        "daytwo.1.look": ("daytwo.looks", "project", "iid"),
+        "daytwo.1.rehearse": ("daytwo.scenarios", "project", "iid", "run", "turn"),
+        "daytwo.1.sweep": ("daytwo.looks",),
+    }
