@@ -160,9 +160,7 @@ def memory(fleet: Fleet, size: int) -> None:
         review(fleet, [target.open(edition(done + number + 1)) for number in range(batch)])
         fleet.settle()
         sizes = [_resident(pid) for pid in family(worker.pid)]
-        print(
-            f"after {done + batch}: {sum(sizes):.0f} MB in {len(sizes)} processes, the largest {max(sizes):.0f} MB"
-        )
+        print(f"after {done + batch}: {sum(sizes):.0f} MB in all, {max(sizes):.0f} MB in the largest process")
 
 
 def _resident(pid: int) -> float:

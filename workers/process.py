@@ -11,15 +11,17 @@ import shutil
 import signal
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from celery.exceptions import SecurityWarning
 from celery.platforms import set_pdeathsig
 from filelock import FileLock, Timeout
 
-from bot import programs
+from bot import cache, programs
 from bot.errors import CannotCheck
 from bot.service import jobs, logs, sweep, timing
 from bot.service.logs import log
@@ -59,13 +61,14 @@ def _scratch() -> Iterator[None]:
 
 def _work() -> int:
     sizes = {tasks.LOOKS: max(2, programs.cores() // 2), tasks.SCENARIOS: programs.cores()}
+    version = cache.code_version()  # now, while the files are still those that were imported
     gc.freeze()  # or the first collection in each child would copy all that is imported
     pools = [multiprocessing.get_context("fork").Process(target=_pool, args=size) for size in sizes.items()]
     for pool in pools:
         pool.start()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: setattr(tasks.stopping, "value", True))
-    log.info("working on %d scenarios at a time", programs.cores())
+    log.info("working on %d core(s), with code %s", programs.cores(), version[:12])
     try:
         _keep_time(pools)
         return 0 if tasks.stopping.value else 1
@@ -76,6 +79,7 @@ def _work() -> int:
 def _pool(queue: str, size: int) -> None:
     set_pdeathsig("SIGKILL")
     os.setpgid(0, 0)  # Ctrl-C would end Helm too, and look like a failed render
+    warnings.simplefilter("ignore", SecurityWarning)  # of pickled messages as root; these are JSON
     alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
     tasks.app.Worker(queues=[queue], concurrency=size, pool_cls="prefork", quiet=True, **alone).start()
 
@@ -89,6 +93,7 @@ def _keep_time(pools: Sequence[BaseProcess]) -> None:
             return
         _show_life()
         try:
+            bot.runs.announce(cache.code_version())
             if just_started:
                 sweep.bring_forward(bot)
                 just_started = False

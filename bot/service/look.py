@@ -112,7 +112,11 @@ def _review(bot: Bot, talk: Conversation, run: Run | None, call: Call) -> Run:
     if run and run.subject != talk.subject:
         bot.runs.drop(run)  # before the fetch, so that its jobs stop now
         run = None
-    if run is None or (call.changes if run.is_over else run.code != cache.code_version()):
+    if run and not run.is_over and run.code != cache.code_version():
+        if bot.runs.has_workers(run.code):
+            return run  # or during a rolling upgrade, each version would keep restarting the other's runs
+        run = reviewing.start(bot, talk, run)
+    elif run is None or (run.is_over and call.changes):
         run = reviewing.start(bot, talk, run)
     return run if run.is_over else reviewing.advance(bot, talk, run)
 

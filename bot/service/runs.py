@@ -79,6 +79,13 @@ class Runs:
     def is_under_way(self, run: Run) -> bool:
         return self._redis.hget(key("run", run.address), "under way") == run.id.encode()
 
+    def announce(self, code: str) -> None:
+        """A worker of that version is alive."""
+        self._redis.set(key("workers", code), 1, px=int(timing.LEASE * 1000))
+
+    def has_workers(self, code: str) -> bool:
+        return bool(self._redis.exists(key("workers", code)))
+
     def save(self, run: Run) -> None:
         under_way = "" if run.is_over else run.id
         self._write(key("run", run.address), "run", _packed(_RUN.dump_python(run)), "under way", under_way)

@@ -4,6 +4,7 @@ import inspect
 
 import pytest
 
+from bot import cache
 from bot.gitlab.model import Address
 from bot.service import context, look, reviewing, settings, timing
 from bot.service.agenda import Agenda, Call
@@ -67,6 +68,20 @@ def test_a_look_that_always_crashes_ends_in_a_visible_error(bot, gitlab, monkeyp
 
     assert (len(crashes), request.status, bot.agenda.backlog().entries) == (timing.TRIES, "failed", [])
     assert "crashed with KeyError" in request.comment and "secret" not in request.comment
+
+
+def test_a_run_is_left_to_the_version_that_began_it_while_that_has_workers(bot, gitlab, monkeypatch):
+    request = gitlab.project(chart()).open(FIX)
+    address = Address(request.project.id, request.iid)
+
+    def code_after_a_look_by(version):
+        monkeypatch.setattr(cache, "code_version", lambda: version)
+        bot.agenda.add(address, "change")
+        look.look(bot, address)
+        return bot.runs.current(address).code
+
+    bot.runs.announce("old")
+    assert [code_after_a_look_by(version) for version in ("gone", "old", "new")] == ["gone", "old", "old"]
 
 
 def test_version_1_of_the_tasks_is_still_known():
