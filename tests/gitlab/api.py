@@ -1,8 +1,13 @@
 """The stand-in's REST API: what daytwo uses of GitLab's, with the traps that GitLab sets."""
 
+import base64
+import hmac
 import re
 import subprocess
+import time
 from datetime import UTC, datetime
+
+import requests
 
 from tests.gitlab.state import AUTHOR, BOT, ids, user
 
@@ -51,7 +56,7 @@ def current_user(gitlab, given):
 
 @route("GET", "/personal_access_tokens/self")
 def current_token(gitlab, given):
-    return {"id": 1, "user_id": BOT, "active": True, "scopes": gitlab.scopes, "expires_at": None}
+    return {"id": 1, "user_id": BOT, "active": True, "scopes": gitlab.scopes, "expires_at": gitlab.token_expires}
 
 
 @route("GET", "/projects")
@@ -80,10 +85,9 @@ def hooks(gitlab, given, project):
 @route("POST", f"{_PROJECT}/hooks")
 def add_hook(gitlab, given, project):
     needs(project, 40)
-    if "url" not in given:
-        raise Refusal(400, "url is missing")
-    defaults = {"push_events": True, "merge_requests_events": False, "note_events": False}
-    project.hooks.append({"id": next(ids), "enable_ssl_verification": True, **defaults, **given})
+    defaults = {"push_events": True, "merge_requests_events": False, "note_events": False, "name": None}
+    fields = _hook_fields(gitlab, given)
+    project.hooks.append({"id": next(ids), "enable_ssl_verification": True, **defaults, **fields})
     return _without_secrets(project.hooks[-1])
 
 
@@ -91,16 +95,44 @@ def add_hook(gitlab, given, project):
 def edit_hook(gitlab, given, project, id):
     needs(project, 40)
     hook = only(hook for hook in project.hooks if hook["id"] == int(id))
-    if "url" not in given:
-        raise Refusal(400, "url is missing")
-    if given["url"] != hook["url"]:
+    fields = _hook_fields(gitlab, given)
+    if fields["url"] != hook["url"]:
         hook.pop("token", None)
-    hook.update(given)
+    hook.update(fields)
     return _without_secrets(hook)
 
 
+@route("POST", rf"{_PROJECT}/hooks/(?P<id>\d+)/test/push_events")
+def try_hook(gitlab, given, project, id):
+    """It delivers only to the URLs that a test has put in `gitlab.reachable`."""
+    needs(project, 40)
+    hook = only(hook for hook in project.hooks if hook["id"] == int(id))
+    if hook["url"] not in gitlab.reachable:
+        raise Refusal(422, "Failed to open TCP connection")
+    body, sent = b'{"object_kind": "push"}', str(int(time.time()))
+    headers = {"X-Gitlab-Token": hook.get("token"), "webhook-id": "test", "webhook-timestamp": sent}
+    if "signing_token" in hook:
+        key = base64.b64decode(hook["signing_token"].removeprefix("whsec_"))
+        signature = hmac.digest(key, f"test.{sent}.".encode() + body, "sha256")
+        headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
+    with requests.Session() as session:
+        session.trust_env = False
+        answer = session.post(hook["url"], body, headers=headers, timeout=60)
+    if not answer.ok:
+        raise Refusal(422, answer.text)
+    return {"message": "201 Created"}
+
+
+def _hook_fields(gitlab, given):
+    """Before 19.0, GitLab passes over a signing token without a word."""
+    if "url" not in given:
+        raise Refusal(400, "url is missing")
+    return {name: value for name, value in given.items() if name != "signing_token" or gitlab.signs}
+
+
 def _without_secrets(hook):
-    return {name: value for name, value in hook.items() if name not in ("token", "signing_token")}
+    shown = {name: value for name, value in hook.items() if name not in ("token", "signing_token")}
+    return shown | ({"signing_token_present": True} if "signing_token" in hook else {})
 
 
 @route("GET", f"{_PROJECT}/merge_requests")

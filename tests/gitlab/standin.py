@@ -37,6 +37,9 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}{prefix}"
         self.projects = []
         self.scopes = ["api"]
+        self.token_expires = None
+        self.signs = True
+        self.reachable = set()  # the URLs of hooks that may be called
         self.faults = []
         self.requests = []  # as `VERB /path`
         self.writes = []  # those that took effect, with what was sent

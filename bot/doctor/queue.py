@@ -1,0 +1,62 @@
+"""Whether the operator's Redis will keep the queue, and whether anybody works on it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from redis import AuthenticationError, RedisError, ResponseError
+
+from bot import limits
+from bot.doctor.results import Result
+from bot.service import connection
+from bot.service.agenda import Agenda
+from bot.service.settings import Settings
+
+_OLDEST = (6, 2)
+_LONG_WAIT = 60
+
+
+def examine(settings: Settings) -> Iterator[Result]:
+    try:
+        with connection.connect(settings) as redis:
+            about: Any = redis.info()
+            faults = list(_faults(about, settings.cache_mb))
+            yield from faults
+            if any(fault.state == "FAIL" for fault in faults):
+                return
+            redis.eval("return 1", 0)  # some hosted servers forbid scripts
+            backlog = Agenda(redis).backlog()
+    except AuthenticationError:
+        mend = "put the right one in DAYTWO_REDIS_URL, as in redis://:PASSWORD@HOST:6379"
+        yield Result("FAIL", "redis", "it refuses the password, or wants one", mend)
+    except ResponseError as error:
+        mend = "give daytwo's user every command but those of @admin, and the keys daytwo:*"
+        yield Result("FAIL", "redis", f"it refuses a command: {error}", mend)
+    except RedisError as error:
+        mend = "start Redis, and check the host and port in DAYTWO_REDIS_URL and any network policy"
+        yield Result("FAIL", "redis", f"no answer: {error}", mend)
+    except (ValueError, TypeError):
+        # Not the error's text: it quotes the URL, and a password that was taken for something else.
+        mend = "write it like redis://:PASSWORD@HOST:6379/0, with the password percent-encoded"
+        yield Result("FAIL", "redis", "DAYTWO_REDIS_URL cannot be read", mend)
+    else:
+        yield Result("ok", "redis", f"{about['redis_version']} answers")
+        if backlog.age > _LONG_WAIT:
+            text = f"a merge request has waited {backlog.age:.0f} s for a worker"
+            yield Result("warn", "queue", text, "start `daytwo worker`, or read the workers' logs")
+
+
+def _faults(about: Mapping[str, Any], cache_mb: int) -> Iterator[Result]:
+    version = str(about["redis_version"])
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST:
+        yield Result("FAIL", "redis", f"{version} is too old", "use Redis {}.{} or later".format(*_OLDEST))
+    if about.get("redis_mode", about.get("server_mode")) in ("cluster", "sentinel"):
+        yield Result("FAIL", "redis", "it is a cluster or a sentinel", "name a single primary instead")
+    if about.get("role") == "slave":
+        yield Result("FAIL", "redis", "it is a replica", "name the primary in DAYTWO_REDIS_URL")
+    if room := about.get("maxmemory", 0) // limits.MB:
+        if (policy := about.get("maxmemory_policy", "noeviction")) != "noeviction":
+            text = f"with maxmemory-policy {policy} it drops queued work and locks when it is full"
+            yield Result("warn", "redis", text, "set maxmemory-policy to noeviction")
+        if room < 2 * cache_mb:
+            text = f"its {room} MB leave too little beside a cache of {cache_mb} MB"
+            yield Result("warn", "redis", text, f"raise maxmemory, or set DAYTWO_CACHE_MB={room // 2}")

@@ -1,0 +1,39 @@
+"""What a look at one part of the installation gave, and how it is printed."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from bot.kube.secrets import scrub
+from bot.report.escaping import printable
+from bot.service.settings import Settings
+
+State = Literal["ok", "warn", "FAIL", "skip"]
+
+
+class Result(NamedTuple):
+    state: State
+    part: str
+    text: str
+    mend: str = ""
+
+
+def show(results: Iterable[Result], settings: Settings | None) -> list[State]:
+    """Prints each as it comes, since the next may have to wait for a server."""
+    secrets = _secrets(settings) if settings else []
+    states = []
+    for result in results:
+        states.append(result.state)
+        print(f"{result.state:4}  {result.part:9}  {printable(scrub(result.text, secrets))}", flush=True)
+        if result.mend:
+            print(f"{'':17}-> {printable(scrub(result.mend, secrets))}", flush=True)
+    return states
+
+
+def _secrets(settings: Settings) -> list[str]:
+    """Servers can repeat in an error what they were sent."""
+    given = (settings.gitlab_token, settings.webhook_secret, settings.signing_token)
+    secrets = [secret.get_secret_value() for secret in given if secret]
+    if settings.redis_url and (password := urlsplit(settings.redis()).password):
+        secrets += [password, unquote(password)]
+    return secrets

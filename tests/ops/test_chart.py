@@ -1,0 +1,127 @@
+"""What the chart renders. oracle/test_chart.py gives it to a real API server."""
+
+import re
+import shutil
+import tomllib
+
+import pytest
+import yaml
+
+from tests.ops.manifests import CHART, ROOT, SCENARIOS, container, pods, rendered, template
+from tests.repos import told
+
+GITLAB = "--set=gitlab.url=https://gitlab.example.com"
+
+
+def test_daytwo_finds_nothing_in_its_own_chart(repo):
+    shutil.copytree(CHART, repo.path / "helm")
+    shutil.copy(ROOT / ".daytwo.yaml", repo.path)
+
+    report = repo.check()
+
+    assert told(report) == []
+    assert report.stats.renders + report.stats.cache_hits > len(SCENARIOS)
+
+
+def test_the_chart_deploys_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+
+    assert container(rendered(GITLAB), "worker")["image"] == f"daytwo:{version}"
+
+
+@pytest.mark.parametrize("values", SCENARIOS, ids=lambda path: path.stem)
+def test_every_pod_is_confined_probed_and_bounded(values):
+    objects = rendered("--values", values)
+
+    assert "Secret" not in {kind for kind, _ in objects}
+    for name, pod in pods(objects).items():
+        one, policy = container(objects, name), objects["NetworkPolicy", name]["spec"]
+        assert (
+            one["securityContext"]["readOnlyRootFilesystem"]
+            and pod["spec"]["securityContext"]["runAsNonRoot"]
+        )
+        assert pod["spec"]["automountServiceAccountToken"] is False
+        assert {"startupProbe", "livenessProbe"} <= one.keys()
+        assert {"cpu", "memory"} <= one["resources"]["requests"].keys() and one["resources"]["limits"][
+            "memory"
+        ]
+        assert selects(policy["podSelector"], pod) and policy["policyTypes"] == ["Ingress", "Egress"]
+
+
+def selects(selector, pod):
+    return selector["matchLabels"].items() <= pod["metadata"]["labels"].items()
+
+
+def test_the_network_policies_let_through_what_is_needed_and_no_more():
+    objects = rendered("--set=gitlab.url=https://example.com:8443/gitlab")
+
+    def allowed(component, direction, peers):
+        """By port: the pods of this chart that the rule names, or None for anybody."""
+        return {
+            port["port"]: rule.get(peers)
+            and [
+                name
+                for name, pod in pods(objects).items()
+                for peer in rule[peers]
+                if selects(peer["podSelector"], pod)
+            ]
+            for rule in objects["NetworkPolicy", component]["spec"].get(direction, ())
+            for port in rule["ports"]
+        }
+
+    assert allowed("web", "ingress", "from") == {8080: None}
+    assert allowed("web", "egress", "to") == {53: None, 6379: ["redis"]}
+    assert allowed("worker", "ingress", "from") == {}
+    assert allowed("worker", "egress", "to") == {53: None, 6379: ["redis"], 443: None, 8443: None}
+    assert allowed("redis", "ingress", "from") == {6379: ["web", "worker"]}
+    assert allowed("redis", "egress", "to") == {}
+
+
+def test_the_autoscaler_alone_sets_the_number_of_workers():
+    objects = rendered(GITLAB, "--set=worker.autoscaling.enabled=true")
+    workers = objects["Deployment", "worker"]
+
+    assert "replicas" not in workers["spec"]
+    assert (
+        objects["HorizontalPodAutoscaler", "worker"]["spec"]["scaleTargetRef"]["name"]
+        == workers["metadata"]["name"]
+    )
+
+
+def test_any_release_name_gives_valid_and_distinct_names():
+    releases = ["daytwo", "123", "a.b", "x" * 52 + "a", "x" * 52 + "b"]
+
+    names = {rendered(GITLAB, release=one)["StatefulSet", "redis"]["metadata"]["name"] for one in releases}
+
+    assert len(names) == len(releases) and "daytwo-redis" in names
+    assert all(re.fullmatch(r"[a-z][a-z0-9-]{0,51}", name) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("gitlab.url=", "set gitlab.url"),
+        ("gitlab.url=gitlab.example.com", "gitlab/url"),
+        ("gitlab.token=glpat", "token"),
+        ("worker.replica=3", "replica"),
+        ("ingress.enabled=true", "set ingress.host"),
+        ("privateCA.secret=a,privateCA.configMap=b", "not both"),
+        ("worker.autoscaling.enabled=true,worker.autoscaling.minReplicas=9", "above maxReplicas"),
+    ],
+)
+def test_a_mistake_in_the_values_is_named(mistake, message):
+    done = template(GITLAB, f"--set={mistake}")
+
+    assert done.returncode and message in done.stderr
+
+
+def test_the_image_runs_as_the_chart_expects():
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    pod = pods(rendered(GITLAB))["web"]["spec"]
+
+    def instruction(name):
+        return re.search(rf"^{name} (.*)", dockerfile, re.MULTILINE)[1]
+
+    assert yaml.safe_load(instruction("CMD")) == pod["containers"][0]["args"]
+    assert instruction("USER") == "{runAsUser}:{runAsGroup}".format(**pod["securityContext"])
+    assert "daytwo" not in instruction("ENTRYPOINT")
