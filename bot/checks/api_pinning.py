@@ -38,7 +38,7 @@ from typing import Any
 from bot import globs
 from bot.cache import Cache
 from bot.findings import Location, Occurrence
-from bot.kube import fields
+from bot.kube import fields, kinds
 from bot.policy.model import Policy
 from bot.project.model import Scenario
 from bot.project.tree import Tree
@@ -102,7 +102,7 @@ def sources(
 ) -> Iterator[Occurrence | tuple[Scenario, Occurrence]]:
     is_checked = partial(files.is_checked, tree, tooling=bool(policy.params.keys() - {"paths"}))
     is_wanted = partial(globs.selected, patterns=policy.params.get("paths", ()))
-    groups = {f"{group}/" for peer in peers for group in peer.params.get("pins", {})}
+    groups = {group for peer in peers for group in peer.params.get("pins", {})}
     held = files.mentioning(tree, {"kubectl", "KUBECTL", "daytwo:", _CRD} | groups, cache)
     scans = {}
     for path, words in held.items():
@@ -112,6 +112,12 @@ def sources(
         elif words not in ([_CRD], [files.UNREADABLE]) and is_checked(path):
             scans[path] = files.scanned(tree, path, cache)
     seen = {scenario: rendered.Seen.load(stored) for scenario, stored in notes.items()}
+    if why := _misses(policy, tree, held, seen):
+        remedy = "Correct the policy, or delete it: as it stands, it checks nothing."
+        message = "the policy matches nothing"
+        yield Occurrence(
+            "warning", message, details=(why,), location=policy.location, remedy=remedy, gap=True
+        )
     if not any(any(each) for each in (*scans.values(), *seen.values())):
         return
 
@@ -138,6 +144,21 @@ def sources(
         if not where.source or (is_checked(where.source) and is_wanted(where.source)):
             location = Location(where.source) if where.source else None
             yield scenario, replace(occurrence, step=where.step, object=where.object, location=location)
+
+
+def _misses(
+    policy: Policy, tree: Tree, held: Mapping[str, list[str]], notes: Mapping[Scenario, rendered.Seen]
+) -> str | None:
+    """Why the policy can find nothing. A known group that no script uses yet is a guard, not a mistake."""
+    paths, pins = policy.params.get("paths"), policy.params.get("pins")
+    if paths and not any(globs.selected(path, paths) for path in tree.paths()):
+        return "no file matches its `paths`"
+    if not pins or any(seen.references for seen in notes.values()):
+        return None
+    groups = {kind.group for kind in kinds.known()}
+    groups |= {word for path, words in held.items() if not path.startswith(".daytwo") for word in words}
+    groups |= {definition.group for seen in notes.values() for definition in seen.definitions}
+    return None if groups & pins.keys() else f"{', '.join(pins)}: no such API group is known or named here"
 
 
 def _only_rendered(

@@ -299,3 +299,9 @@ def test_a_second_run_reads_no_file_and_a_change_reads_few(repo, tmp_path):
     repo.write({"charts/c0/a.sh": ""})
     assert run() == first[1:]
     assert len(read) < 10
+
+
+def test_a_misspelt_group_is_told(repo):
+    policy = "{id: own, check: api-pinning, with: {pins: {cluster.xk8s.io: v1beta1}}}"
+    project(repo, {"a.sh": "kubectl get md"}, policy)
+    assert told(repo.check(), "api-pinning") == [("new", "warning", "own", "the policy matches nothing")]
