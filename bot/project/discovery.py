@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -117,6 +118,12 @@ def name_of(values_file: str) -> str:
 
 def _in_folder(tree: Tree, folder: str) -> Found:
     names = [name for name in tree.names(folder) if name.endswith(SUFFIXES) and not name.startswith(".")]
-    specs = [_field(tree, join(folder, name), "require-failure") for name in names if name in _SPECS]
-    values = tuple(join(folder, name) for name in names if name not in _SPECS)
-    return Found(posixpath.basename(folder), values, any(str(spec).lower() == "true" for spec in specs))
+    values, must_fail = [], False
+    for path in (join(folder, name) for name in names):
+        if posixpath.basename(path) in _SPECS:
+            # One that cannot be read goes to Helm with the values, which names it and says why.
+            with suppress(BadInput):
+                must_fail |= str(dig(documents.load(tree.read(path)), "require-failure")).lower() == "true"
+                continue
+        values.append(path)
+    return Found(posixpath.basename(folder), tuple(values), must_fail)

@@ -9,6 +9,7 @@ from bot import changes, checks
 from bot.checks import renders
 from bot.errors import CannotCheck
 from bot.findings import Occurrence, Report, Stats
+from bot.globs import selected
 from bot.policy.model import Policy
 from bot.project.model import Scenario
 from bot.rehearsal.names import Names
@@ -115,12 +116,12 @@ def _beyond_scenarios(
             yield _seen(policy, scenario, pack(occurrence, Names()))
     if hasattr(module, "sources"):
         tree = plan.base.tree if which == "base" and plan.base else plan.head.tree
-        peers = [peer for peer in rules.policies.values() if peer.check == policy.check]
-        yield from (
-            dropped.in_chart(plan, which, _seen(policy, scenario, pack(occurrence, Names())))
-            for found in module.sources(tree, policy, plan.workshop.cache, notes, peers)
-            for scenario, occurrence in [found if isinstance(found, tuple) else (None, found)]
-        )
+        peers = [peer for peer in rules.active if peer.check == policy.check]
+        for found in module.sources(tree, policy, plan.workshop.cache, notes, peers):
+            source, occurrence = found if isinstance(found, tuple) else (None, found)
+            seen = dropped.in_chart(plan, which, _seen(policy, source, pack(occurrence, Names())))
+            if selected(seen.chart or "", plan.request.charts):
+                yield seen
 
 
 def _idle(digest: str, policy: Policy, judged: list[tuple[Job, Judged]]) -> Iterator[Seen]:

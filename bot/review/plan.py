@@ -30,6 +30,7 @@ class Rules:
     policies: Mapping[str, Policy]  # by a digest of what they check, under which outcomes list results
     waivers: tuple[Waiver, ...]
     advisory: bool
+    active: tuple[Policy, ...]  # those that the request leaves out of this run too
 
 
 @dataclass(frozen=True)
@@ -206,16 +207,17 @@ def _target_project(tree: Tree, config: ConfigFile | None) -> Project:
 
 
 def _rules(tree: Tree, project: Project, request: Request) -> Rules:
+    active = tuple(policy for policy in load_policies(tree) if policy.severity != "off")
     # Whichever policies are asked for, a step that they read and that fails is told.
-    active = [
+    wanted = [
         policy if selected(policy.id, request.only) else replace(policy, steps=("install",))
-        for policy in load_policies(tree)
-        if policy.severity != "off" and (selected(policy.id, request.only) or policy.id == "renders")
+        for policy in active
+        if selected(policy.id, request.only) or policy.id == "renders"
     ]
     policies = {
-        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy for policy in active
+        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy for policy in wanted
     }
-    return Rules(policies, project.waivers, project.advisory)
+    return Rules(policies, project.waivers, project.advisory, active)
 
 
 def _proposed(head: Side, base: Side | None, rules: Rules, request: Request) -> Rules | CannotCheck | None:

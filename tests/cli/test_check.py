@@ -65,6 +65,16 @@ def test_a_folder_stands_for_its_charts(repo):
     assert [repo.daytwo("check", folder).returncode for folder in ("charts/good", "charts")] == [0, 1]
 
 
+def test_the_scripts_of_other_charts_are_left_out_too(repo):
+    for name in "ab":
+        repo.chart(config_map(), path=name, name=name)
+    repo.write({"b/wait.sh": "kubectl wait machinedeployment --for=jsonpath='{.status.phase}'=Running"})
+    assert [[finding.check for finding in repo.check(charts=(name,)).findings] for name in "ab"] == [
+        [],
+        ["api-pinning"],
+    ]
+
+
 def test_a_terminal_shows_progress(repo):
     repo.chart(config_map())
     ours, theirs = pty.openpty()

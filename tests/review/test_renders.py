@@ -51,6 +51,14 @@ def test_a_scenario_that_must_fail_is_rendered_once(repo):
     assert (report.findings[0].scenarios, report.stats.renders) == (("accepted",), 2)
 
 
+def test_a_broken_test_spec_is_named(repo):
+    repo.chart(config_map())
+    repo.write({"chart/test-values/a/test-spec.yaml": "require-failure: true: yes"})
+    assert [finding.location for finding in repo.check().findings] == [
+        Location("chart/test-values/a/test-spec.yaml")
+    ]
+
+
 def test_a_chart_that_needs_values_says_which_and_where(repo):
     repo.chart(config_map(a='{{ required "needed" .Values.cluster.name }}'), values="cluster: {}")
     [finding] = repo.check().findings
