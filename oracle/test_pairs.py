@@ -11,7 +11,7 @@ from tests.upgrade.pairs import HELMS, PAIRS, VERSIONS, rehearsed
 # A pair whose head is merely invalid would be refused too, and prove nothing.
 REFUSAL = re.compile(
     r"immutable|Forbidden|forbidden|may not|cannot change|only allowed for|must appear in spec.versions"
-    r"|size is fixed|failed rule|invalid ownership metadata|already exists|conflict"
+    r"|is fixed|failed rule|ownership metadata|already (exists|allocated)|does not match|conflict"
 )
 
 

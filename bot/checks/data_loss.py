@@ -14,16 +14,19 @@ change with every release come and go unremarked. An object is deleted when:
 for `kustomize.toolkit.fluxcd.io/prune: disabled`; `prune` and `deletionPolicy` count as they do for Flux.
 
 **It is a warning** when such an object, or a HelmRelease, moves between units and nothing makes the new
-unit apply it before the old one prunes it. Nothing is concluded about a unit that was not seen into.
+unit apply it before the old one prunes it; and when a Secret stays but loses a generated value, as it does
+when a key is renamed. Nothing is concluded about a unit that was not seen into.
 """
 
 from collections.abc import Iterator
 
 from bot.findings import Location, Occurrence
-from bot.kube.objects import Ref, is_helm_release, is_secret
+from bot.kube import fields
+from bot.kube.objects import Ref, dig, is_helm_release, is_secret
 from bot.policy.model import Policy
 from bot.rehearsal.model import Rehearsal, Render
-from bot.upgrade.deletions import Deletion, deletes_claims, deletions, loses_generated_values
+from bot.upgrade.deletions import CONTENTS, Deletion, contents, deletions
+from bot.upgrade.generated import Generated
 
 PARAMETERS = {
     "type": "object",
@@ -40,50 +43,53 @@ PARAMETERS = {
 STEPS = ("upgrade", "reconcile", "next-version")
 REMEDY = "keep the object under its name, or waive this if it is meant to go"
 
-_AT_STAKE = {
-    ("", "PersistentVolumeClaim"): "with its data",
-    ("", "Namespace"): "with everything in it",
-    ("apiextensions.k8s.io", "CustomResourceDefinition"): "with every object of its kind",
-}
-
 
 def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     for render in rehearsal.at(policy.steps):
+        step, generated = render.step.name, Generated(render)
+        is_upgrade = bool(render.step.from_base or render.step.from_ref)
         for deletion in deletions(rehearsal, render):
             ref = deletion.ref
             short_lived = rehearsal.names.ref(ref) != ref
-            if short_lived and ref[:2] not in _AT_STAKE:
+            if short_lived and ref[:2] not in CONTENTS:
                 continue
-            protected = any(map(ref.matches, policy.params.get("protect", ())))
-            stake = _at_stake(deletion, render)
-            if stake or protected:
+            loss = _loss(deletion, render, generated)
+            if loss or any(map(ref.matches, policy.params.get("protect", ()))):
                 yield Occurrence(
                     "error" if deletion.certain and not short_lived else "warning",
-                    f"a {ref.kind} is deleted{f' {stake}' if stake else ''}: {deletion.way}",
-                    render.step.name,
+                    f"a {ref.kind} is deleted{f' {loss}' if loss else ''}: {deletion.way}",
+                    step,
                     ref,
                     details=deletion.details,
                     location=_location(ref, render),
                     remedy=deletion.remedy,
                 )
-            elif render.step.name.startswith("upgrade") and not deletion.returns:
-                remedy = "nothing, if they are meant to go"
-                yield Occurrence("info", "the upgrade deletes objects", render.step.name, ref, remedy=remedy)
+            elif is_upgrade and not deletion.returns:
+                remedy = "none is needed, if they are meant to go"
+                yield Occurrence("info", "the upgrade deletes objects", step, ref, remedy=remedy)
+        for ref, path in generated.replaced(rehearsal.get("reconcile")) if is_upgrade else ():
+            yield Occurrence(
+                "warning",
+                "the upgrade drops or replaces a value that was generated for a Secret",
+                step,
+                ref,
+                fields.spell(path),
+                location=_location(ref, render),
+                remedy="read the old key with `lookup` too, so that what uses that value still works",
+            )
 
 
-def _at_stake(deletion: Deletion, render: Render) -> str | None:
+def _loss(deletion: Deletion, render: Render, generated: Generated) -> str | None:
     ref = deletion.ref
     live = render.before.objects[ref]
-    if ref[:2] == ("apps", "StatefulSet"):
-        if deletes_claims(live):
-            return "with its claims"
-        # Under the same name it finds its claims again.
-        return None if deletion.returns else "and parted from what its pods stored"
-    if is_secret(ref):
-        return "with the values generated for it" if loses_generated_values(ref, render) else None
-    if is_helm_release(ref) and deletion.returns:
-        return "and its release uninstalled"
-    return _AT_STAKE.get(ref[:2])
+    if held := contents(ref, live):
+        return f"with {held}"
+    # Under the same name, a StatefulSet finds its claims again.
+    if ref[:2] == ("apps", "StatefulSet") and not deletion.returns:
+        return "and its claims left behind" if dig(live, "spec", "volumeClaimTemplates") else "with its pods"
+    if is_secret(ref) and generated.lost(ref):
+        return "with the values generated for it"
+    return "and its release uninstalled" if is_helm_release(ref) and deletion.returns else None
 
 
 def _location(ref: Ref, render: Render) -> Location | None:

@@ -7,6 +7,7 @@ Each object is compared with what the release before left in the cluster: at `up
   a Job's or Pod's spec, `clusterIP`, `roleRef`, claims that change or shrink, volumes, StorageClasses,
   a Secret's type, objects marked `immutable`, a CRD's scope or stored version, and fields that a CRD at hand
   freezes with `self == oldSelf`. Writing out a default, or `1024Mi` for `1Gi`, is no change.
+- **A renamed Service that keeps its node port or address** is an error: the old one still holds it.
 - **An object that Helm cannot take over** is an error: one that was a hook or came from `crds/`, and a
   hook whose object is still there when Helm 3 creates it again. Hooks that are recreated are exempt.
 - **A HelmRelease** whose release name, target namespace, storage namespace or chart changes is an error:
@@ -29,6 +30,7 @@ from bot.kube.objects import dig, is_helm_release
 from bot.policy.model import Policy
 from bot.rehearsal.model import Rehearsal, Render
 from bot.upgrade import releases
+from bot.upgrade.collisions import collisions
 from bot.upgrade.frozen import Change, Frozen
 from bot.upgrade.refusals import Refusal, refusals, surroundings
 from bot.upgrade.updates import Update, updates
@@ -54,6 +56,7 @@ _FLUX_REMEDY = (
 )
 _SHORT_LIFE = 600
 _CHANGES_SHOWN = 6
+_WIDTH = 160
 
 
 def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
@@ -82,6 +85,17 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
             found = [] if update.forced else list(refusals(update, around, extra))
             for refusal in (*found, *(_other_release(update) if is_helm_release(ref) else ())):
                 yield from _occurrences(update, render, refusal)
+        for new, path, holder in collisions(render):
+            yield Occurrence(
+                "error",
+                f"a new {new.ref.kind} asks for what the one that it replaces still holds",
+                render.step.name,
+                new.ref,
+                fields.spell(path),
+                details=(f"{holder} is deleted only after the new one has been created",),
+                location=Location(new.source) if new.source else None,
+                remedy="keep the old name, or give this up in one release and take it again in the next",
+            )
 
 
 def _obstacle(update: Update, rehearsal: Rehearsal) -> tuple[str, str] | None:
@@ -132,8 +146,8 @@ def _occurrences(update: Update, render: Render, refusal: Refusal) -> Iterator[O
     ref = update.new.ref
     changes = [change for change in refusal.changes if not (update.new.unit and _unread(change))]
     details = [
-        f"{fields.spell(path)}: {secrets.shown(ref, path, old, 60)} -> {secrets.shown(ref, path, new, 60)}"
-        for path, old, new in changes[:_CHANGES_SHOWN]
+        f"{fields.spell(path)}: {' -> '.join(secrets.shown(ref, path, side, _WIDTH) for side in sides)}"
+        for path, *sides in changes[:_CHANGES_SHOWN]
     ]
     if len(changes) > _CHANGES_SHOWN:
         details.append(f"and {len(changes) - _CHANGES_SHOWN} more")

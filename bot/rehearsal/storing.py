@@ -14,7 +14,7 @@ def stored(resource: Resource, live: Body | None = None, old: Resource | None = 
     written, was = _sent(resource), _sent(old) if old else {}
     body = _merged(live, was, written) if live else written
     body = defaulted(ref, folded(body) if is_secret(ref) else body)
-    metadata = {
+    metadata: Body = {
         "uid": str(_identity(ref)),
         "creationTimestamp": "2025-01-01T00:00:00Z",
         "resourceVersion": "1",

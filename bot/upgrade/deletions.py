@@ -2,22 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from bot.flux.units import target_cluster
 from bot.kube import edges, fields
-from bot.kube.objects import Ref, Resource, dig, is_helm_release, is_secret, mapping_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_helm_release
 from bot.rehearsal import hooks, pruning
 from bot.rehearsal.model import Rehearsal, Render
 from bot.upgrade import releases
 from bot.upgrade.refusals import refusals, surroundings
 from bot.upgrade.updates import sync_options, updates
 
-_KEEP = (
-    "first release it with the annotation `helm.sh/resource-policy: keep`, and take it out in a later release"
-)
+# What goes with an object of each kind, even if it is created again at once.
+CONTENTS = {
+    ("", "PersistentVolumeClaim"): "its data",
+    ("", "Namespace"): "everything in it",
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): "every object of its kind",
+}
+
+_KEEP = "annotate it with `helm.sh/resource-policy: keep` first, and make this change a release later"
 _NO_PRUNE = (
-    "first release it with the annotation `kustomize.toolkit.fluxcd.io/prune: disabled`, and then move on"
+    "annotate it with `kustomize.toolkit.fluxcd.io/prune: disabled` first, and do this a release later"
 )
 
 
@@ -33,154 +39,131 @@ class Deletion(NamedTuple):
 def deletions(rehearsal: Rehearsal, render: Render) -> Iterator[Deletion]:
     if not render.previous:
         return
-    arrivals = defaultdict(list)
-    for new in render.objects:
-        if new.ref not in render.previous.by_ref:
-            arrivals[new.ref[:2], new.ref.cluster].append(new)
-    argocd = rehearsal.scenario.deployer == "argocd"
+    release = _Release(render, render.previous)
     left = pruning.by_helm(render)
     for ref in left:
-        if not argocd or not (
-            ref in render.by_ref or "Prune=false" in sync_options(render.before.objects[ref])
-        ):
-            yield _by_helm(ref, render, arrivals[ref[:2], ref.cluster])
-    graph = edges.graph(render.objects if render.before.applied else ())
-    for pruned in pruning.by_flux(render):
-        if deletion := _by_flux(pruned, render, graph, arrivals[pruned.ref[:2], pruned.ref.cluster]):
-            yield deletion
-    yield from _recreated(rehearsal, render, set(left))
+        # To Argo CD, hooks and crds/ are part of the application like the rest.
+        spared = ref in render.by_ref or "Prune=false" in sync_options(render.before.objects[ref])
+        if not (spared and rehearsal.scenario.deployer == "argocd"):
+            yield release.by_helm(ref)
+    yield from filter(None, map(release.by_flux, pruning.by_flux(render)))
+    yield from _rerun_hooks(render, set(left))
+    yield from _forced(rehearsal, render)
 
 
-def _by_helm(ref: Ref, render: Render, arrivals: list[Resource]) -> Deletion:
-    now = render.by_ref.get(ref)
-    if now and now.origin == "hook":
-        return Deletion(ref, "it became a hook, which takes it out of the release", _KEEP)
-    if now and now.origin == "crds":
-        return Deletion(ref, "it moved from templates/ to crds/, which takes it out of the release", _KEEP)
-    if now:
-        return Deletion(
-            ref, "it moved from the release to a Flux unit", _KEEP, (f"now in {now.unit}",), returns=True
-        )
-    for lookup in render.lookups:
-        if (
-            lookup.found
-            and (lookup.kind, lookup.name) == (ref.kind, ref.name)
-            and not _successor(ref, render, arrivals)
-        ):
-            remedy = "render it whether or not it exists, or also when the one found belongs to this release"
+def contents(ref: Ref, live: Body) -> str | None:
+    policy = dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+    if (
+        ref[:2] == ("apps", "StatefulSet")
+        and policy == "Delete"
+        and dig(live, "spec", "volumeClaimTemplates")
+    ):
+        return "its claims"
+    return CONTENTS.get(ref[:2])
+
+
+class _Release:
+    """Tells why an object goes, from indexes that are built when the first one does."""
+
+    def __init__(self, render: Render, previous: Render) -> None:
+        self.render, self.previous = render, previous
+        self.reachable = cache(lambda unit: self.graph.reachable(unit))
+
+    @cached_property
+    def graph(self) -> edges.Graph:
+        return edges.graph(self.render.objects)
+
+    @cached_property
+    def arrivals(self) -> dict[object, list[Resource]]:
+        found = defaultdict(list)
+        for new in self.render.objects:
+            if new.ref not in self.previous.by_ref:
+                for likeness in _likenesses(new):
+                    found[likeness].append(new)
+        return found
+
+    @cached_property
+    def looked_up(self) -> set[tuple[str, str]]:
+        return {(lookup.kind, lookup.name) for lookup in self.render.lookups if lookup.found}
+
+    @cached_property
+    def newly_unseen(self) -> dict[str, Ref]:
+        """For each cluster, a unit that may have taken objects over."""
+        known = {gap.unit for gap in self.previous.expansion.unseen}
+        units = [gap.unit for gap in self.render.expansion.unseen if gap.unit not in known]
+        return {target_cluster(self.render.by_ref[unit]): unit for unit in units}
+
+    def by_helm(self, ref: Ref) -> Deletion:
+        now = self.render.by_ref.get(ref)
+        if now and now.origin == "hook":
+            return Deletion(ref, "it became a hook, and so left the release", _KEEP)
+        if now and now.origin == "crds":
+            return Deletion(ref, "it moved from templates/ to crds/, and so left the release", _KEEP)
+        if now:
+            way = "it moved from the release to a Flux unit"
+            return Deletion(ref, way, _KEEP, (f"now in {now.unit}",), returns=True)
+        if renamed := self.renamed(ref):
+            return renamed
+        if (ref.kind, ref.name) in self.looked_up:
+            remedy = "render it also when the one that `lookup` finds belongs to this release"
             return Deletion(ref, "it is no longer rendered once `lookup` finds it", remedy)
-    return _gone(ref, render, arrivals, "it is no longer rendered", _KEEP)
+        return Deletion(ref, "it is no longer rendered", _KEEP)
 
+    def by_flux(self, pruned: pruning.Pruned) -> Deletion | None:
+        ref, unit, with_unit = pruned
+        pruner = f"pruned by {unit}" + (", which is deleted itself" if with_unit else "")
+        if now := self.render.by_ref.get(ref):
+            # Flux spares what another unit has applied since, so the order of the two decides.
+            if now.unit and not with_unit and now.unit in self.reachable(unit):
+                return None
+            certain = not now.unit or (not with_unit and unit in self.reachable(now.unit))
+            way = "it moved, and its old unit prunes it" + ("" if certain else " unless the new one is first")
+            details = pruner, f"now in {now.unit or 'the release itself'}"
+            return Deletion(ref, way, _NO_PRUNE, details, certain, returns=True)
+        way = "its Flux unit is removed" if with_unit else "its Flux unit no longer applies it"
+        deletion = self.renamed(ref) or Deletion(ref, way, _NO_PRUNE)
+        heir = self.newly_unseen.get(ref.cluster)
+        doubt = (f"unless {heir}, which is new and was not seen into, applies it first",) if heir else ()
+        return deletion._replace(details=(*deletion.details, pruner, *doubt), certain=not heir)
 
-def _gone(ref: Ref, render: Render, arrivals: list[Resource], way: str, remedy: str) -> Deletion:
-    successor = _successor(ref, render, arrivals)
-    if not successor:
-        return Deletion(ref, way, remedy)
-    new = successor.ref
-    if new.name == ref.name:
-        way, detail = "it moved to another namespace", f"{ref.namespace} -> {new.namespace}"
-    else:
-        way, detail = "it was renamed", f"{ref.name} -> {new.name}"
-    again = is_helm_release(ref) and releases.identity(new, successor.body) == releases.identity(
-        ref, render.before.objects[ref]
-    )
-    return Deletion(
-        ref, way, "keep its name and namespace: the new object starts empty", (detail,), returns=again
-    )
-
-
-def _successor(ref: Ref, render: Render, arrivals: list[Resource]) -> Resource | None:
-    """The one new object of that kind with the same name, or else from the same file and unit."""
-    old = render.previous.by_ref.get(ref) if render.previous else None
-    namesakes = [new for new in arrivals if new.ref.name == ref.name]
-    alike = namesakes or [new for new in arrivals if old and (new.source, new.unit) == (old.source, old.unit)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _by_flux(
-    pruned: pruning.Pruned, render: Render, graph: edges.Graph, arrivals: list[Resource]
-) -> Deletion | None:
-    ref, unit, with_unit = pruned
-    pruner = f"pruned by {unit}" + (", which is deleted itself" if with_unit else "")
-    if now := render.by_ref.get(ref):
-        # Flux spares what another unit has applied since, so the order of the two decides.
-        if now.unit and not with_unit and now.unit in graph.reachable(unit):
+    def renamed(self, ref: Ref) -> Deletion | None:
+        old = self.previous.by_ref.get(ref)
+        alike = [self.arrivals.get(likeness, ()) for likeness in _likenesses(old)] if old else []
+        new = next((candidates[0] for candidates in alike if len(candidates) == 1), None)
+        if not old or not new:
             return None
-        certain = not now.unit or (not with_unit and unit in graph.reachable(now.unit))
-        way = "it moved, and its old unit prunes it" + ("" if certain else " unless the new one comes first")
-        details = pruner, f"now in {now.unit or 'the release itself'}"
-        return Deletion(ref, way, _NO_PRUNE, details, certain, returns=True)
-    way = "its Flux unit is removed" if with_unit else "its Flux unit no longer applies it"
-    deletion = _gone(ref, render, arrivals, way, _NO_PRUNE)
-    heir = _unseen_heir(ref, render)
-    doubt = (f"unless {heir}, which is new and was not seen into, applies it first",) if heir else ()
-    return deletion._replace(details=(*deletion.details, pruner, *doubt), certain=not heir)
+        if new.ref.name == ref.name:
+            way, detail = "it moved to another namespace", f"{ref.namespace} -> {new.ref.namespace}"
+        else:
+            way, detail = "it was renamed", f"{ref.name} -> {new.ref.name}"
+        same = is_helm_release(ref) and releases.identity(new.ref, new.body) == releases.identity(
+            ref, old.body
+        )
+        remedy = "keep its name and namespace: the new object starts empty"
+        return Deletion(ref, way, remedy, (detail,), returns=same)
 
 
-def _unseen_heir(ref: Ref, render: Render) -> Ref | None:
-    known = {gap.unit for gap in render.previous.expansion.unseen} if render.previous else set()
-    new = (render.by_ref[gap.unit] for gap in render.expansion.unseen if gap.unit not in known)
-    return next((unit.ref for unit in new if target_cluster(unit) == ref.cluster), None)
+def _likenesses(resource: Resource) -> tuple[object, object]:
+    """A new object stands for an old one of its kind that had its name, or else its file and unit."""
+    ref = resource.ref
+    return ref._replace(namespace=""), (ref[:2], ref.cluster, resource.source, resource.unit)
 
 
-def _recreated(rehearsal: Rehearsal, render: Render, left: set[Ref]) -> Iterator[Deletion]:
-    """Hooks that run again, and what is replaced by force."""
+def _rerun_hooks(render: Render, left: set[Ref]) -> Iterator[Deletion]:
     for hook in render.rendered:
-        if hook.origin == "hook" and hook.ref in render.before.objects and hook.ref not in left:
-            deleted = hooks.is_deleted(hook, "before-hook-creation") and hooks.runs_on_upgrade(hook)
-            if deleted and _takes_data_along(hook.ref, render):
-                way = "it is a hook, which Helm deletes before each upgrade creates it again"
-                yield Deletion(
-                    hook.ref, way, "make it a regular object, or a hook of the install alone", returns=True
-                )
-    forced = [
-        update
-        for update in updates(rehearsal, render)
-        if update.forced and _takes_data_along(update.new.ref, render)
-    ]
-    around = surroundings(render) if forced else None
-    for update in forced:
-        for refusal in refusals(update, around) if around else ():
-            if refusal.severity == "error":
-                details = (f"{fields.spell(refusal.field)} {refusal.cause}",)
+        live = render.before.objects.get(hook.ref)
+        if hook.origin != "hook" or not live or hook.ref in left or not contents(hook.ref, live):
+            continue
+        if hooks.runs_on_upgrade(hook) and hooks.is_deleted(hook, "before-hook-creation"):
+            way = "it is a hook, which Helm deletes before each upgrade creates it again"
+            yield Deletion(hook.ref, way, "make it a regular object, or a hook of the install", returns=True)
+
+
+def _forced(rehearsal: Rehearsal, render: Render) -> Iterator[Deletion]:
+    around = cache(lambda: surroundings(render))
+    for update in updates(rehearsal, render):
+        if update.forced and contents(update.new.ref, update.live):
+            refused = [refusal for refusal in refusals(update, around()) if refusal.severity == "error"]
+            if details := tuple(f"{fields.spell(refusal.field)} {refusal.cause}" for refusal in refused):
                 way = "a change is refused, and force recreates it"
                 yield Deletion(update.new.ref, way, "leave that field as it is", details, returns=True)
-
-
-def _takes_data_along(ref: Ref, render: Render) -> bool:
-    """Whether anything is lost even though the object is created again at once."""
-    if ref[:2] == ("apps", "StatefulSet"):
-        return deletes_claims(render.before.objects[ref])
-    return (
-        ref[:2] in (("", "PersistentVolumeClaim"), ("", "Namespace"))
-        or ref.kind == "CustomResourceDefinition"
-    )
-
-
-def deletes_claims(stateful_set: dict[str, object]) -> bool:
-    spec = mapping_at(stateful_set, "spec")
-    return (
-        "volumeClaimTemplates" in spec
-        and dig(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-    )
-
-
-def loses_generated_values(ref: Ref, render: Render) -> bool:
-    """Whether the chart made up values of this Secret that no Secret holds afterwards."""
-    first = render
-    while first.previous:
-        first = first.previous
-    made = next((resource for resource in first.rendered if resource.ref == ref), None)
-    again = first.again() if made else None
-    remade = next((resource for resource in again.rendered if resource.ref == ref), None) if again else None
-    if not made or not remade:
-        return False
-    differences = fields.differences(fields.readable(made.body), fields.readable(remade.body))
-    generated = {repr(old) for path, old, _ in differences if path[0] in ("data", "stringData")}
-    remaining = {
-        repr(value)
-        for new in render.rendered
-        if is_secret(new.ref) and (new.ref != ref or "post-upgrade" in hooks.events(new))
-        for _, value in fields.leaves(fields.readable(new.body))
-    }
-    return not generated <= remaining

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bot.findings import Severity
-from bot.kube import fields, kinds, quantities
+from bot.kube import fields, kinds, quantities, workloads
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body, Ref, dig, mapping_at, mappings_at
 from bot.rehearsal.model import Render
@@ -61,6 +61,8 @@ def refusals(update: Update, around: Surroundings, extra: Iterable[Frozen] = ())
             continue
         if changes := frozen.changes(rule, update.live, update.result):
             yield Refusal(rule.path, changes, severity="error" if rule.certain else "warning")
+    if workloads.keeps_pods(update.new) and ref.group == "apps":
+        yield from _unselected(update)
     if special := _RULES.get(ref[:2]):
         yield from special(update, around)
 
@@ -77,6 +79,17 @@ def _job(update: Update, rule: Frozen) -> Frozen:
     if rule.path == ("spec", "completions") and elastic and kinds.reached(update.kube, "1.27"):
         return rule._replace(exceptions=((),))
     return rule
+
+
+def _unselected(update: Update) -> Iterator[Refusal]:
+    """The other half of a frozen selector: the pods' labels are bound by it."""
+    selector, path = mapping_at(update.live, "spec", "selector"), ("spec", "template", "metadata", "labels")
+    if selector != dig(update.result, "spec", "selector") or not update.old:
+        return
+    was, now = (workloads.selects(selector, workloads.pod_labels(side)) for side in (update.old, update.new))
+    if was and not now:
+        changes = frozen.changes(Frozen(path), update.live, update.result)
+        yield Refusal(path, changes, "must still match the selector, which cannot change")
 
 
 def _custom(update: Update, definition: Body) -> Iterator[Refusal]:
@@ -115,6 +128,10 @@ def _service(update: Update, _: Surroundings) -> Iterator[Refusal]:
         yield Refusal(
             path, change, cause, "warning", "give the Service a new name, so that it gets an address"
         )
+    family = ("spec", "ipFamilies", 0)
+    was, asked = fields.get(update.written, family), fields.get(update.new.body, family)
+    if MISSING not in (was, asked) and was != asked and live.get("clusterIP") != "None":
+        yield Refusal(family, [(family, was, asked)])
     if live.get("type") == result.get("type") == "LoadBalancer":
         if live.get("loadBalancerClass") != result.get("loadBalancerClass"):
             yield Refusal(("spec", "loadBalancerClass"), _change(update, "spec", "loadBalancerClass"))

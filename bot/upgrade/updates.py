@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.kube.objects import Body, Resource, dig
+from bot.kube.objects import Body, Ref, Resource, dig
 from bot.rehearsal import hooks, pruning
 from bot.rehearsal.model import Rehearsal, Render
 from bot.rehearsal.storing import stored
@@ -34,6 +34,7 @@ def updates(rehearsal: Rehearsal, render: Render) -> Iterator[Update]:
         return
     deployer = rehearsal.scenario.deployer
     helm_applies = deployer in ("helm", "flux") and not rehearsal.helm.startswith("3.")
+    left = set(pruning.by_helm(render))
     for new in render.by_ref.values():
         live = render.before.objects.get(new.ref)
         if live is None:
@@ -49,7 +50,7 @@ def updates(rehearsal: Rehearsal, render: Render) -> Iterator[Update]:
             if new.origin == "hook" or "argocd.argoproj.io/hook" in new.annotations:
                 continue
             forced = {"Force=true", "Replace=true"} <= sync_options(new.body)
-        elif new.origin == "crds" or (new.origin == "hook" and not _meets_its_object(new, render)):
+        elif new.origin == "crds" or (new.origin == "hook" and not _meets_its_object(new, left)):
             continue
         else:
             forced = False
@@ -63,7 +64,7 @@ def sync_options(body: Body) -> set[str]:
     return {option.strip() for option in str(options).split(",")}
 
 
-def _meets_its_object(hook: Resource, render: Render) -> bool:
+def _meets_its_object(hook: Resource, left: set[Ref]) -> bool:
     if not hooks.runs_on_upgrade(hook) or hooks.is_deleted(hook, "before-hook-creation"):
         return False
-    return "pre-upgrade" in hooks.events(hook) or hook.ref not in pruning.by_helm(render)
+    return "pre-upgrade" in hooks.events(hook) or hook.ref not in left

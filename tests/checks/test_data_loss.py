@@ -34,6 +34,20 @@ def test_a_claim_that_is_new_with_each_release_is_a_warning(review):
     assert graded(review(None, claim("data-{{ .Release.Revision }}"))) == {"data-1": "warning"}
 
 
+def test_a_renamed_key_is_generated_anew(review):
+    def secret(name, key, read):
+        live = f"(lookup `v1` `Secret` .Release.Namespace `{name}`)"
+        return thing(
+            "v1", "Secret", name, data={key: f"{{{{ dig `data` `{read}` (randAlpha 20 | b64enc) {live} }}}}"}
+        )
+
+    unstable = thing("v1", "Secret", "unstable", stringData={"token": "{{ randAlpha 20 }}"})
+    base = secret("lost", "old", "old") + secret("same", "old", "old") + unstable
+    head = secret("lost", "new", "new") + secret("same", "old", "old") + unstable
+    [finding] = review(base, head, settings="steps: [upgrade, reconcile]")
+    assert (graded([finding]), finding.field) == ({"lost": "warning"}, "data.old")
+
+
 def test_a_project_protects_more(review):
     base = (
         SETTINGS + thing("example.com/v1", "Database", "orders") + thing("example.com/v1", "Cache", "pages")

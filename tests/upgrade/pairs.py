@@ -25,10 +25,11 @@ class Pair:
         """All that daytwo should say, as (check, severity, field)."""
         at = self.written.get("at")
         at = at.get(helm) if isinstance(at, dict) else at
+        deleted = {("data-loss", "info", None)}
         return {
-            "refused": {("immutable-fields", "error", at)},
+            "refused": {("immutable-fields", "error", at), *(deleted if "deletes" in self.written else ())},
             "loses": {("data-loss", "error", None)},
-            "deletes": {("data-loss", "info", None)},
+            "deletes": deleted,
             "doubtful": {("immutable-fields", "warning", at)},
             "harmless": set(),
         }[self.outcome(helm)]

@@ -4,7 +4,8 @@
 # head or both: each edit is a field and its value, and null takes the field away. A side that is text is
 # the whole template instead. NAME stands for the pair's name.
 
-# The upgrade fails. `at` is the field that daytwo names; `helm` is the only Helm that it fails with.
+# The upgrade fails. `at` is the field that daytwo names; `helm` is the only Helm that it fails with;
+# with `deletes`, it was about to delete an object too.
 refused:
   selector-gains-label:
     {of: Deployment, at: spec.selector, both: {spec.template.metadata.labels.tier: web}, head: {spec.selector.matchLabels.tier: web}}
@@ -16,6 +17,7 @@ refused:
     of: StatefulSet
     at: spec.selector
     both: {spec.selector.matchLabels.chart: "{{ .Chart.Version }}", spec.template.metadata.labels.chart: "{{ .Chart.Version }}"}
+  pods-leave-selector: {of: Deployment, at: spec.template.metadata.labels, head: {spec.template.metadata.labels.app: web}}
   recreate-after-default-strategy: {of: Deployment, at: spec.strategy, helm: "4", head: {spec.strategy.type: Recreate}}
   recreate-after-named-strategy:
     {of: Deployment, at: spec.strategy, helm: "4", base: {spec.strategy.type: RollingUpdate}, head: {spec.strategy.type: Recreate}}
@@ -60,6 +62,15 @@ refused:
     both: {spec.type: LoadBalancer, spec.externalTrafficPolicy: Local}
     base: {spec.healthCheckNodePort: PORT1}
     head: {spec.healthCheckNodePort: PORT2}
+  address-family: {of: Service, at: "spec.ipFamilies[0]", base: {spec.ipFamilies: [IPv4]}, head: {spec.ipFamilies: [IPv6]}}
+  renamed-with-node-port:
+    of: Service
+    at: spec.ports[0].nodePort
+    deletes: true
+    both: {spec.type: NodePort, "spec.ports[0].nodePort": PORT3}
+    head: {metadata.name: NAME-web}
+  renamed-with-address:
+    {of: Service, at: spec.clusterIP, deletes: true, both: {spec.clusterIP: ADDRESS5}, head: {metadata.name: NAME-web}}
   role-name: {of: RoleBinding, at: roleRef, head: {roleRef.name: edit}}
   role-kind: {of: RoleBinding, at: roleRef, head: {roleRef.kind: Role}}
   cluster-role-name: {of: ClusterRoleBinding, at: roleRef, head: {roleRef.name: edit}}
@@ -129,6 +140,12 @@ loses:
   claim-turns-hook: {of: PersistentVolumeClaim, head: {metadata.annotations: {helm.sh/hook: pre-install}}}
   claim-is-upgrade-hook:
     {of: PersistentVolumeClaim, both: {metadata.annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/resource-policy: keep}}}
+  generated-secret-turns-hook:
+    of: Secret
+    base: {stringData.password: "{{ randAlphaNum 20 }}"}
+    head:
+      metadata.annotations: {helm.sh/hook: pre-upgrade}
+      stringData.password: '{{ dig `data` `password` `` (lookup `v1` `Secret` .Release.Namespace `NAME`) | b64dec }}'
   stateful-set-renamed: {of: StatefulSet, head: {metadata.name: NAME-db}}
   namespace-removed: {of: Namespace, head: ""}
   namespace-only-while-absent:
@@ -157,6 +174,7 @@ deletes:
     head:
       metadata.name: NAME-auth
       stringData.password: '{{ dig `data` `password` `` (lookup `v1` `Secret` .Release.Namespace `NAME`) | b64dec }}'
+  service-renamed: {of: Service, both: {spec.type: NodePort}, head: {metadata.name: NAME-web}}
   given-secret-renamed: {of: Secret, head: {metadata.name: NAME-auth}}
   account-turns-hook: {of: ServiceAccount, head: {metadata.annotations: {helm.sh/hook: pre-upgrade}}}
 
