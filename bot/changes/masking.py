@@ -48,6 +48,12 @@ def masked(body: Body) -> Any:
     return _masked(fields.readable(body), _Within())
 
 
+def covers(body: Body, path: fields.FieldPath) -> bool:
+    """Whether a field that the object has is one that must not be printed."""
+    value = fields.get(masked(body), path)
+    return value is fields.MISSING or any(isinstance(leaf, Hidden) for _, leaf in fields.leaves(value))
+
+
 def printed(body: Body, known: tuple[str, ...]) -> str:
     """As YAML. Embedded text stays as it was written, unless it holds a secret."""
     return _dump(_plain(_masked(body, _Within(keep_text=True)), known))
@@ -100,7 +106,7 @@ def _masked(value: Any, within: _Within) -> Any:
         return covered
     if covered == opened:
         return value
-    several = isinstance(covered, list) and re.search(r"\S.*\n(?:.*\n)*?---", value) is not None
+    several = len(documents.load_all(value)) > 1
     return _Reopened(covered if several else [covered])
 
 

@@ -124,7 +124,7 @@ def _forbid(units: Units, subjects: list[Ref], names: Sequence[str], _: Render) 
 def _reach(units: Units, subjects: list[Ref], names: Sequence[str], render: Render) -> _Broken:
     for name in names:
         targets = _matching(_nodes(units), [name])
-        reaching = _reaching(units, targets)
+        reaching = units.graph.reaching(*targets)
         unsure = _leaving_sight(units, render)
         for unit in subjects:
             starts = {unit, *units.appliers(unit)}
@@ -162,11 +162,7 @@ def _unknown(unit: Ref, name: str) -> tuple[Ref, str, str, tuple[str, ...], bool
 def _leaving_sight(units: Units, render: Render) -> set[Ref]:
     """The units that wait for one which an unseen Kustomization may apply."""
     unknown = [ref for ref in _nodes(units) if ref not in units.graph.units]
-    return _reaching(units, unknown) if render.expansion.unseen else set()
-
-
-def _reaching(units: Units, targets: Iterable[Ref]) -> set[Ref]:
-    return {unit for target in targets for unit in units.graph.reaching(target)}
+    return units.graph.reaching(*unknown) if render.expansion.unseen else set()
 
 
 def _nodes(units: Units) -> list[Ref]:

@@ -24,6 +24,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bot.changes import masking
 from bot.findings import Location, Occurrence, Severity
 from bot.kube import edges, fields, flags, secrets
 from bot.kube.fields import MISSING, FieldPath
@@ -231,8 +232,11 @@ def _table(flag: _Flag, marked: str, remark: str) -> tuple[str, ...]:
 
 
 def _shown(flag: _Flag, value: Any) -> str:
-    truth = flags.boolean(value)
-    return secrets.shown(flag.resource.ref, flag.path, value) if truth is None else json.dumps(truth)
+    if (truth := flags.boolean(value)) is not None:
+        return json.dumps(truth)
+    if value is not MISSING and masking.covers(flag.resource.body, flag.path):
+        return secrets.HIDDEN
+    return secrets.shown(flag.resource.ref, flag.path, value)
 
 
 def _comings_and_goings(install: Render, retry: Render, names: Names) -> Iterator[Occurrence]:

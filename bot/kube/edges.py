@@ -43,11 +43,13 @@ class Graph:
 
         return set(networkx.descendants(self._directed, unit)) if unit in self._directed else set()
 
-    def reaching(self, target: Ref) -> set[Ref]:
-        """All the units that wait for the target, directly or not."""
+    def reaching(self, *targets: Ref) -> set[Ref]:
+        """All the units that wait for one of the targets, directly or not."""
         import networkx
 
-        return set(networkx.ancestors(self._directed, target)) if target in self._directed else set()
+        backwards = self._directed.reverse(copy=False)
+        direct = {unit for target in targets if target in backwards for unit in backwards[target]}
+        return {unit for layer in networkx.bfs_layers(backwards, list(direct)) for unit in layer}
 
     def path(self, unit: Ref, target: Ref) -> tuple[Ref, ...]:
         """A shortest chain of edges, both ends included; empty when there is none."""

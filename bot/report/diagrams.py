@@ -53,7 +53,8 @@ def mermaid(diagram: Diagram) -> str:
         lines.append(
             f'  {node}(["{labels[unit]}"])' if is_helm_release(unit) else f'  {node}["{labels[unit]}"]'
         )
-    # Line and label say the same as the colour, for readers who cannot tell red from green.
+    # Line and label say the same as the color, for readers who cannot tell red from green.
+    # A width follows the color, and no `;` does: Mermaid would take `#1a7f37;` for a character's name.
     styles, first = [], 0
     for edges, arrow, color in (
         (diagram.added, "==>|added|", _ADDED),
@@ -62,9 +63,8 @@ def mermaid(diagram: Diagram) -> str:
     ):
         lines += [f"  {nodes[unit]} {arrow} {nodes[target]}" for unit, target in edges]
         if edges and color:
-            styles.append(
-                f"  linkStyle {','.join(map(str, range(first, first + len(edges))))} stroke:{color};"
-            )
+            numbers = ",".join(map(str, range(first, first + len(edges))))
+            styles.append(f"  linkStyle {numbers} stroke:{color},stroke-width:3px")
         first += len(edges)
     return "\n".join(lines + styles) + "\n"
 

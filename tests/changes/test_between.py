@@ -86,8 +86,8 @@ def test_an_edge_that_changes_on_upgrade_is_told_once_for_all_scenarios_and_draw
           n0 -.->|removed| n2
           n1 --> n2
           n3 --> n0
-          linkStyle 0 stroke:#1a7f37;
-          linkStyle 1 stroke:#cf222e;
+          linkStyle 0 stroke:#1a7f37,stroke-width:3px
+          linkStyle 1 stroke:#cf222e,stroke-width:3px
         ```
 
         """)

@@ -94,6 +94,16 @@ def test_a_named_field_of_a_secret_is_judged_but_not_shown(repo):
     assert "-word" not in text.render(report) + markdown.render(report) + json.render(report)
 
 
+def test_nor_is_one_of_a_secret_within_a_patch(repo):
+    patch = "{kind: Secret, data: {mode: {{ print .Release.Revision `-word` | b64enc }} }}"
+    repo.chart(unit("app", spec=[f'patches: [{{patch: "{patch}" }}]']))
+    params = "{object: Kustomization/app, field: 'spec.patches[0].patch.data.mode'}"
+    rule = f"{{id: mode, check: stable-flag, steps: retry, with: {params}}}"
+    repo.write({".daytwo/policies/mode.yaml": rule})
+    [finding] = [one for one in repo.check(only=("mode",)).findings if one.policy == "mode"]
+    assert finding.details == ("  install  (hidden)", "  retry    (hidden)  same chart, same values")
+
+
 @pytest.mark.parametrize(
     ("params", "cause"),
     [("{field: a}", "`field` needs `object`"), ("{object: A/b, field: 'a..b'}", "not a field path")],

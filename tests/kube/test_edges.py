@@ -19,3 +19,11 @@ def test_reducing_keeps_the_order(graph):
 @given(graphs)
 def test_knots_hold_exactly_the_units_that_wait_for_themselves(graph):
     assert set().union(*graph.knots()) == {unit for unit, target in graph.edges if graph.path(target, unit)}
+
+
+@given(graphs, strategies.lists(refs, max_size=3))
+def test_reaching_is_reachable_the_other_way_round(graph, targets):
+    waiting = {
+        unit for unit, direct in graph.edges if any(direct == t or graph.path(direct, t) for t in targets)
+    }
+    assert graph.reaching(*targets) == waiting
