@@ -1,5 +1,6 @@
 """What a variation means under each deployer: how grave it is, and how it is told."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from bot.drift import causes
@@ -21,6 +22,7 @@ _CAUSES: dict[Cause, str] = {
     "flip": "a value flips once",
     "lost": "the value that the install drew by chance is not kept",
 }
+_CHECKSUM = re.compile(r"[0-9a-f]{32}")
 _SORT = "Sort what `keys` gives (`keys $map | sortAlpha`), or range over the map itself, which is sorted."
 _KEEP = (
     "Read the stored value back with `lookup`, under the same name, key and encoding, and generate one "
@@ -56,7 +58,6 @@ def varies(
     severity, effect = _effect(variation, cause, deployer, once)
     if severity == "error" and cause == "order" and len(evidence.repeats) < causes.ENOUGH_SAMPLES:
         severity = "warning"  # the base may have hidden the same fault by luck
-    blind = deployer == "argocd" or evidence.dry_run
     reason = _CAUSES[cause] if path else _CAUSES[cause].replace("a value", "whether an object is rendered")
     return Occurrence(
         severity,
@@ -68,8 +69,14 @@ def varies(
         key=severity,
         details=tuple(_details(variation, cause, evidence, lookups)),
         location=_location(resource.source),
-        remedy=_SUPPLY if cause == "chance" and blind else _REMEDIES[cause],
+        remedy=_remedy(variation, cause, blind=deployer == "argocd" or bool(evidence.dry_run)),
     )
+
+
+def _remedy(variation: Variation, cause: Cause, blind: bool) -> str:
+    if cause == "chance" and variation.path[:3] == ("spec", "template", "metadata"):
+        return "Keep random values out of the pod template, and out of what its checksums sum."
+    return _SUPPLY if cause == "chance" and blind else _REMEDIES[cause]
 
 
 def _effect(variation: Variation, cause: Cause, deployer: str, once: bool) -> tuple[Severity, str]:
@@ -109,7 +116,7 @@ def _details(
         values = {step: change.theirs for step, change in changes.items() if step in ("install", "steady")}
         values["reconcile"] = next(iter(changes.values())).ours
         shown = {step: secrets.shown(ref, path, values[step]) for step in sorted(values)}
-        if set(shown.values()) != {secrets.HIDDEN}:
+        if not all(text == secrets.HIDDEN or _CHECKSUM.search(text) for text in shown.values()):
             yield from (f"{step:<10} {text}" for step, text in shown.items())
     if cause in ("chance", "few", "order"):
         outcome = "another order" if cause == "order" else "random values"
@@ -122,7 +129,7 @@ def _details(
     if cause == "chance" and is_secret_data(variation):
         asked = [lookup for lookup in lookups if lookup.kind == ref.kind]
         if any(lookup.found and causes.reads(lookup, ref) for lookup in asked):
-            yield "lookup reads this Secret, but does not give back what it stored here"
+            yield f"lookup reads {ref}, but does not give back what it stored here"
         else:
             missed = sorted({f"{lookup.namespace}/{lookup.name}" for lookup in asked if not lookup.found})
             yield from (f"lookup seeks the Secret {name}, and finds nothing" for name in missed[:3])

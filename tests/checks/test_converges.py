@@ -188,7 +188,7 @@ def test_a_lookup_that_does_not_give_back_what_it_stored(repo):
         ("flaps", None): ("warning", f"{CHANGES}: {LOOKUP}"),
     }
     details = [line for finding in report.findings for line in finding.details]
-    assert "lookup reads this Secret, but does not give back what it stored here" in details
+    assert "lookup reads Secret/other-key, but does not give back what it stored here" in details
 
 
 def test_a_secret_may_move_from_string_data_to_data_or_leave_it_out(repo):
