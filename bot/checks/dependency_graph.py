@@ -5,6 +5,7 @@
   provide it; list such units under the chart's `cluster` fixtures. The finding names the nearest
   spelling, or the other kind or namespace that has that name. It is an error when the release itself
   deletes the unit, and only a note when a Kustomization that could not be seen into may apply it.
+  Between Kustomizations of one namespace, an edge that the chart itself renders is never only a note.
 - **A bypassed readiness gate** is a warning: `X-ready` exists, and a unit depends on `X` without
   reaching `X-ready`. Units that the gate itself waits for are exempt.
 """
