@@ -29,9 +29,11 @@ RUN set -eu; \
     rm -r /opt/daytwo/programs/downloads
 
 FROM ${PYTHON_IMAGE}
+# A repository that is mounted for `daytwo check` belongs to another user, and git would refuse it.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git tini \
     && rm -r /var/lib/apt/lists/* \
+    && git config --system safe.directory '*' \
     && useradd --uid 10001 --user-group --no-create-home --home-dir /tmp daytwo \
     && install --directory --owner 10001 --group 0 --mode 770 /data
 COPY --from=build /opt/daytwo /opt/daytwo

@@ -13,14 +13,14 @@ gitlab:
   url: ""
 
 # A Secret of yours in the release's namespace; the chart creates none. Its keys:
-#   DAYTWO_GITLAB_TOKEN
+#   DAYTWO_GITLAB_TOKEN                           only workers get it
 #   DAYTWO_WEBHOOK_SECRET, DAYTWO_SIGNING_TOKEN   one or both
 #   REDIS_PASSWORD                                with redis.enabled; letters and digits, as it goes into a URL
 #   DAYTWO_REDIS_URL                              without redis.enabled
 existingSecret: daytwo
 
 # The certificates that GitLab's is checked against, as PEM in a ConfigMap or a Secret of yours.
-# Web and workers find them at /etc/daytwo/ca.crt.
+# For a Redis of your own under that CA, end its URL in ?ssl_ca_certs=/etc/daytwo/ca.crt.
 privateCA:
   configMap: ""
   secret: ""

@@ -34,10 +34,9 @@ def examine(settings: Settings) -> Iterator[Result]:
     except RedisError as error:
         mend = "start Redis, and check the host and port in DAYTWO_REDIS_URL and any network policy"
         yield Result("FAIL", "redis", f"no answer: {error}", mend)
-    except (ValueError, TypeError):
-        # Not the error's text: it quotes the URL, and a password that was taken for something else.
-        mend = "write it like redis://:PASSWORD@HOST:6379/0, with the password percent-encoded"
-        yield Result("FAIL", "redis", "DAYTWO_REDIS_URL cannot be read", mend)
+    except TypeError:
+        mend = "check what follows its `?`; options that start with ssl_ need rediss://"
+        yield Result("FAIL", "redis", "DAYTWO_REDIS_URL has an unknown option", mend)
     else:
         yield Result("ok", "redis", f"{about['redis_version']} answers")
         if backlog.age > _LONG_WAIT:

@@ -77,11 +77,6 @@ resources:
 
 {{/* What web and workers share. Workers have the webhook's secrets for `daytwo hook install` and `daytwo doctor`. */}}
 {{- define "daytwo.env" -}}
-- name: DAYTWO_GITLAB_URL
-  value: {{ include "daytwo.gitlabUrl" . | quote }}
-- name: DAYTWO_GITLAB_TOKEN
-  valueFrom:
-    secretKeyRef: {name: {{ quote .Values.existingSecret }}, key: DAYTWO_GITLAB_TOKEN}
 - name: DAYTWO_WEBHOOK_SECRET
   valueFrom:
     secretKeyRef: {name: {{ quote .Values.existingSecret }}, key: DAYTWO_WEBHOOK_SECRET, optional: true}

@@ -22,6 +22,11 @@ spec:
           args: [daytwo, worker]
           env:
             {{- include "daytwo.env" . | nindent 12 }}
+            - name: DAYTWO_GITLAB_URL
+              value: {{ include "daytwo.gitlabUrl" . | quote }}
+            - name: DAYTWO_GITLAB_TOKEN
+              valueFrom:
+                secretKeyRef: {name: {{ quote .Values.existingSecret }}, key: DAYTWO_GITLAB_TOKEN}
             - name: DAYTWO_DATA_DIR
               value: /data
             - name: DAYTWO_SWEEP_SECONDS

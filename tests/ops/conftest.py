@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import pytest
 from bot.cli.app import main
 from tests.gitlab.standin import TOKEN, StandIn
 from tests.gitlab.state import BOT
-from tests.service.conftest import gitlab, redis_server  # noqa: F401
+from tests.service.conftest import certificate, gitlab, redis_server  # noqa: F401
 from tests.service.fleet import SECRET, Fleet, RedisServer
 
 SIGNING_TOKEN = "whsec_" + "a2V5" * 10 + "a2U="
@@ -76,13 +75,8 @@ def url(gitlab, web):  # noqa: F811
 
 
 @pytest.fixture
-def private_gitlab(tmp_path):
+def private_gitlab(tmp_path, certificate):  # noqa: F811
     """Under a sub-path, and with a certificate that nothing but its `authority` file vouches for."""
-    key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
-    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=private"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*command.split(), *options], check=True, capture_output=True)
-    key.write_text(key.read_text() + certificate.read_text())
-    with StandIn(tmp_path / "private", "/tools/gitlab", key) as server:
+    with StandIn(tmp_path / "private", "/tools/gitlab", certificate) as server:
         server.authority = certificate
         yield server

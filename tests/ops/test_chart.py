@@ -48,6 +48,12 @@ def test_every_pod_is_confined_probed_and_bounded(values):
         assert selects(policy["podSelector"], pod) and policy["policyTypes"] == ["Ingress", "Egress"]
 
 
+def test_the_pod_that_faces_the_network_has_no_token():
+    names = {variable["name"] for variable in container(rendered(GITLAB), "web")["env"]}
+
+    assert "DAYTWO_WEBHOOK_SECRET" in names and "DAYTWO_GITLAB_TOKEN" not in names
+
+
 def selects(selector, pod):
     return selector["matchLabels"].items() <= pod["metadata"]["labels"].items()
 
