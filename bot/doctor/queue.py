@@ -5,10 +5,11 @@ from typing import Any
 
 from redis import AuthenticationError, RedisError, ResponseError
 
-from bot import limits
+from bot import cache, limits
 from bot.doctor.results import Result
 from bot.service import connection
 from bot.service.agenda import Agenda
+from bot.service.runs import Runs
 from bot.service.settings import Settings
 
 _OLDEST = (6, 2)
@@ -24,7 +25,7 @@ def examine(settings: Settings) -> Iterator[Result]:
             if any(fault.state == "FAIL" for fault in faults):
                 return
             redis.eval("return 1", 0)  # some hosted servers forbid scripts
-            backlog = Agenda(redis).backlog()
+            workers = _workers(Runs(redis).has_workers(cache.code_version()), Agenda(redis).backlog().age)
     except AuthenticationError:
         mend = "put the right one in DAYTWO_REDIS_URL, as in redis://:PASSWORD@HOST:6379"
         yield Result("FAIL", "redis", "it refuses the password, or wants one", mend)
@@ -39,9 +40,18 @@ def examine(settings: Settings) -> Iterator[Result]:
         yield Result("FAIL", "redis", "DAYTWO_REDIS_URL has an unknown option", mend)
     else:
         yield Result("ok", "redis", f"{about['redis_version']} answers")
-        if backlog.age > _LONG_WAIT:
-            text = f"a merge request has waited {backlog.age:.0f} s for a worker"
-            yield Result("warn", "queue", text, "start `daytwo worker`, or read the workers' logs")
+        yield workers
+
+
+def _workers(are_alive: bool, longest_wait: float) -> Result:
+    if not are_alive:
+        return Result(
+            "warn", "workers", "none of this version runs", "start `daytwo worker`, or read its log"
+        )
+    if longest_wait > _LONG_WAIT:
+        text = f"a merge request has waited {longest_wait:.0f} s for one"
+        return Result("warn", "workers", text, "read their logs, and add more if they are busy")
+    return Result("ok", "workers", "at least one runs")
 
 
 def _faults(about: Mapping[str, Any], cache_mb: int) -> Iterator[Result]:

@@ -5,9 +5,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from bot import programs
+from bot import cache, programs
 from bot.gitlab.model import Address
 from bot.service import agenda, context, sweep
+from bot.service.keys import key
 from bot.service.settings import Settings
 from tests.gitlab.state import BOT
 from tests.service.fleet import SECRET
@@ -42,9 +43,23 @@ quick = pytest.mark.usefixtures("no_programs")
 
 
 def test_a_sound_installation(daytwo, gitlab, project, hook, redis_server):
+    redis_server.client.set(key("workers", cache.code_version()), 1)
+
     ran = daytwo("doctor", redis_url=redis_server.url)
 
-    parts = ["settings", "data", "git", "helm", "kustomize", "redis", "token", "role", "fetch", "hook"]
+    parts = [
+        "settings",
+        "data",
+        "git",
+        "helm",
+        "kustomize",
+        "redis",
+        "workers",
+        "token",
+        "role",
+        "fetch",
+        "hook",
+    ]
     assert [line.split()[:2] for line in ran.text.splitlines()[:-2]] == [["ok", part] for part in parts]
     assert ran.about("token", "role", "fetch", "hook") == [
         f"ok token daytwo-bot at {gitlab.url}, scope api",
@@ -54,7 +69,7 @@ def test_a_sound_installation(daytwo, gitlab, project, hook, redis_server):
     ]
     assert (ran.status, ran.text.splitlines()[-1]) == (0, "0 to mend, 0 to look at, 0 not checked")
     assert [line for line, _ in gitlab.writes] == [f"POST /projects/{project.id}/hooks/1/test/push_events"]
-    assert redis_server.client.keys() == []
+    assert redis_server.client.dbsize() == 1
 
 
 def test_without_settings_it_still_checks_the_machine(daytwo):
@@ -237,9 +252,12 @@ def test_work_that_no_worker_takes(daytwo, hook, redis_server, monkeypatch):
         addition = agenda.addition(Address(1, 1), "change")
     redis_server.client.execute_command(*addition)
 
-    [line] = daytwo("doctor", redis_url=redis_server.url).about("queue")
+    [absent] = daytwo("doctor", redis_url=redis_server.url).about("workers")
+    redis_server.client.set(key("workers", cache.code_version()), 1)
+    [busy] = daytwo("doctor", redis_url=redis_server.url).about("workers")
 
-    assert line.startswith("warn") and "-> start `daytwo worker`" in line
+    assert absent.startswith("warn workers none of this version runs -> start `daytwo worker`")
+    assert busy.startswith("warn workers a merge request has waited")
 
 
 @quick
