@@ -59,7 +59,7 @@ class Pod:
                 list(map(self.moved, command)),
                 env=self.environment,
                 cwd=self.moved(self.container.get("workingDir", "/")),
-                stdout=log,
+                stdout=subprocess.DEVNULL,
                 stderr=log,
             )
         stack.callback(kill, self.process)
