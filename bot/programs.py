@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -54,30 +55,25 @@ def provide(name: str, version: str | None = None) -> Path:
 
 
 def _install(spec: str, prefix: Path) -> None:
-    import asyncio
-
-    import rattler
     from filelock import FileLock
 
-    async def install() -> None:
-        downloads = prefix.parent / "downloads"
-        records = await rattler.solve(
-            ["conda-forge"],
-            [spec],
-            gateway=rattler.Gateway(cache_dir=downloads),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
-
+    command = [sys.executable, "-P", "-m", "bot.conda", spec, str(prefix)]
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(prefix.parent / "lock"):
             if not (prefix / "installed").exists():
-                asyncio.run(install())
+                subprocess.run(
+                    command, env=without_settings(), capture_output=True, text=True, check=True, timeout=600
+                )
                 (prefix / "installed").touch()
-    except Exception as error:  # rattler's errors share no base class
-        cause = re.sub(r"//[^/@\s]*@", "//", str(error).strip())
+    except (OSError, subprocess.SubprocessError) as error:
+        cause = re.sub(r"//[^/@\s]*@", "//", str(getattr(error, "stderr", None) or error).strip())
         raise CannotCheck(f"{spec} is not on PATH, and conda-forge did not provide it: {cause}") from None
+
+
+def without_settings() -> dict[str, str]:
+    """The environment for a trusted program, which still has no use for our tokens."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("DAYTWO_")}
 
 
 @cache

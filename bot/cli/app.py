@@ -1,7 +1,7 @@
 """The `daytwo` command. Each subcommand is a module with a Typer `app`, imported only when called."""
 
+import gc
 import importlib
-import importlib.util
 import sys
 
 import typer
@@ -20,12 +20,13 @@ def application(commands: list[str] = COMMANDS) -> typer.Typer:
         """Rehearse the install and upgrade of Helm charts without a cluster."""
 
     for command in commands:
-        if importlib.util.find_spec(f"bot.cli.{command}"):
-            app.add_typer(importlib.import_module(f"bot.cli.{command}").app)
+        app.add_typer(importlib.import_module(f"bot.cli.{command}").app)
     return app
 
 
 def main() -> None:
+    # Renders are millions of small objects with no cycles, which the collector would walk again and again.
+    gc.set_threshold(50_000, 20, 20)
     called = [command for command in COMMANDS if [command] == sys.argv[1:2]]
     try:
         application(called or COMMANDS)()

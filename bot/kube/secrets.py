@@ -20,7 +20,8 @@ def holds_secret(ref: Ref, path: fields.FieldPath) -> bool:
     """Whether a field is, or contains, a Secret's data, or is named like a password."""
     if is_secret(ref) and (not path or path[0] in ("data", "stringData")):
         return True
-    return "stringData" in path or bool(path and _SECRET_KEY.search(str(path[-1])))
+    in_patch = "patch" in path and "data" in path  # the patch's target may be a Secret
+    return in_patch or "stringData" in path or bool(path and _SECRET_KEY.search(str(path[-1])))
 
 
 def shown(ref: Ref, path: fields.FieldPath, value: Any, width: int = 100) -> str:

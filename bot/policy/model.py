@@ -20,3 +20,8 @@ class Policy:
     default_remedy: str = ""  # the pack's or the check's, which comes after an occurrence's
     location: Location | None = None  # where the project defines or overrides it
     own: bool = False  # the project's, and no override of a default policy
+
+    @property
+    def has_own_selectors(self) -> bool:
+        """Then it is a mistake for it to match nothing."""
+        return self.own or bool(self.location and (self.params or self.scenarios))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.errors import CannotCheck
+from bot.programs import without_settings
 
 
 class Entry(NamedTuple):
@@ -18,11 +19,10 @@ class Entry(NamedTuple):
 
 
 def _start(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("DAYTWO_")}
     pipe = subprocess.PIPE
     try:
         command = ["git", "-C", str(folder), *arguments]
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=without_settings())
     except FileNotFoundError:
         raise CannotCheck("git is not on PATH") from None
 

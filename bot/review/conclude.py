@@ -68,7 +68,7 @@ def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
             seen += _in_scenarios(digest, policy, judged)
             if not partial:
                 seen += _beyond_scenarios(plan, which, digest, policy, rules, judged)
-            if complete and policy.own and policy.steps:
+            if complete and policy.has_own_selectors and policy.steps:
                 seen += _idle(digest, policy, judged)
         if which == "head":
             seen += dropped.coverage(plan, rules)

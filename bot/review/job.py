@@ -78,7 +78,11 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
                 return outcome | {"base": outcome["head"]}
             spent = outcome["renders"]
     entry = _entry(plan, job, sides, bool(plan.base) and not plan.request.only, work)
-    return entry[0] | {"renders": entry[0]["renders"] + spent} if entry else None
+    if entry is None:
+        return None
+    outcome = entry[0].copy()
+    outcome["renders"] += spent
+    return outcome
 
 
 def _entry(plan: Plan, job: Job, sides: Sides, with_changes: bool, work: bool) -> _Entry | None:

@@ -66,7 +66,11 @@ def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, hidden: list[str
                 found.extend(module.check(rehearsal, policy))
             if hasattr(module, "note"):
                 judged["notes"][digest] = module.note(rehearsal, policy)
-            if not policy.own or not hasattr(module, "selects") or module.selects(rehearsal, policy):
+            if (
+                not policy.has_own_selectors
+                or not hasattr(module, "selects")
+                or module.selects(rehearsal, policy)
+            ):
                 judged["selected"].append(digest)
         except BadInput as error:
             judged["selected"].append(digest)

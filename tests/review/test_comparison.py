@@ -96,6 +96,14 @@ def test_a_policy_that_matches_nothing_is_a_warning(repo):
     assert told(repo.check(scenarios=("a",))) == []
 
 
+def test_so_is_an_override_that_matches_nothing(repo):
+    faulty(repo, a="good")
+    repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, severity: error}"})
+    assert told(repo.check()) == []
+    repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, with: {field: data.typo}}"})
+    assert told(repo.check()) == [("new", "warning", "stable-flag", "the policy matches nothing")]
+
+
 def test_the_target_branchs_policies_judge_and_the_edited_ones_are_shown(repo):
     faulty(repo, a="good")
     target = repo.commit()
