@@ -31,7 +31,7 @@ from workers import tasks
 
 def work(settings: Settings) -> int:
     """Until a signal comes, or a pool dies. Gives the exit status."""
-    tasks.configure(settings.redis())
+    tasks.configure(settings)
     logs.configure(settings)
     with _scratch():
         sweep.first_start()

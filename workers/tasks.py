@@ -12,8 +12,9 @@ from typing import Any
 from celery import Celery, signals
 
 from bot.gitlab.model import Address
-from bot.service import context, jobs, look, settings, sweep, timing
+from bot.service import context, jobs, look, sweep, timing
 from bot.service.logs import log
+from bot.service.settings import Settings
 
 LOOKS, SCENARIOS = "daytwo.looks", "daytwo.scenarios"
 
@@ -25,9 +26,13 @@ stopping = multiprocessing.RawValue("b", False)  # shared with every process tha
 signals.setup_logging.connect(lambda **_: None, weak=False)
 
 
-def configure(redis_url: str) -> None:
-    for name in [name for name in os.environ if name.startswith("CELERY_")]:
-        del os.environ[name]  # another application's, and they would come before these
+def configure(settings: Settings) -> None:
+    redis_url, secrets = settings.redis(), settings.secrets()
+    for name, value in list(os.environ.items()):
+        # No child can inherit a secret that is not there. Celery's own variables would come before these.
+        if name.startswith("CELERY_") or (name.startswith("DAYTWO_") and value.strip() in secrets):
+            del os.environ[name]
+    app.daytwo_settings = settings
     app.conf.update(
         broker_url=redis_url.replace("unix://", "redis+socket://", 1),
         broker_use_ssl={"ssl_cert_reqs": "required"} if redis_url.startswith("rediss://") else None,
@@ -65,7 +70,7 @@ def _bot_of(process: int) -> context.Bot:
     def offer_turn(address: Address, run: str, turn: int) -> None:
         rehearse.delay(*address, run, turn)
 
-    return context.assemble(settings.load(), offer_turn, lambda: bool(stopping.value))
+    return context.assemble(app.daytwo_settings, offer_turn, lambda: bool(stopping.value))
 
 
 def _look(project: int, iid: int) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,7 @@ class Mirror:
     url: str
     environment: dict[str, str] = field(repr=False)
     size: int
+    make_room: Callable[[], None]
 
     def fetch(self, iid: int | None) -> None:
         """Branches and tags, which `upgrade_from` may name, and that merge request's head."""
@@ -56,6 +57,7 @@ class Mirror:
                     shutil.rmtree(self.folder)
                 raise Unavailable(f"git could not fetch from GitLab: {fetched.stderr.strip()[-500:]}")
             (self.folder / "fetched").touch()
+        self.make_room()
 
     def has(self, *commits: str, since: float) -> bool:
         """Whether it holds those commits, and branches as they were at that time or later."""
@@ -108,9 +110,9 @@ class Mirrors:
         folder = self.folder / f"{project.id}.git"
         url = f"{self.gitlab_url}/{quote(project.path)}.git"
         with _locked(folder.with_suffix(".used"), fcntl.LOCK_SH):
-            yield Mirror(folder, url, self._environment(), self.size)
+            yield Mirror(folder, url, self._environment(), self.size, self._trim)
 
-    def trim(self) -> None:
+    def _trim(self) -> None:
         used = 0
         for mark in sorted(self.folder.glob("*.used"), key=lambda mark: -mark.stat().st_mtime):
             used += _size(mark.with_suffix(".git"))

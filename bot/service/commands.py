@@ -43,7 +43,7 @@ def unanswered(
     return [
         _judged(_parsed(note), request, note.author, role_of)
         for note in notes
-        if COMMAND.match(note.body) and note.id not in answered
+        if note.author != bot and COMMAND.match(note.body) and note.id not in answered
     ]
 
 

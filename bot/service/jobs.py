@@ -36,7 +36,10 @@ def plan_of(bot: Bot, run: Run) -> Iterator[Plan]:
         if not mirror.has(run.head, run.tip, since=run.started):
             mirror.fetch(run.address.iid)
             if not mirror.has(run.head, run.tip, since=0):
-                raise Superseded  # by a forced push
+                if bot.runs.is_under_way(run):  # a forced push, perhaps to the target, took a commit away
+                    bot.runs.drop(run)
+                    bot.agenda.add(run.address)
+                raise Superseded
         request = Request(
             mirror.folder,
             head=run.head,

@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
-
-from pydantic import SecretStr
 
 from bot.gitlab.model import Address
 from bot.kube.secrets import scrub
@@ -44,11 +41,8 @@ class JsonLines(logging.Formatter):
 
 
 def configure(settings: WebSettings) -> None:
-    secrets = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
-    if settings.redis_url:
-        secrets.append(urlsplit(settings.redis()).password or "")
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines(secrets))
+    handler.setFormatter(JsonLines(settings.secrets()))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)

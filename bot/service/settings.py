@@ -3,7 +3,7 @@
 import base64
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -50,12 +50,23 @@ class WebSettings(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _redis_address(cls, url: SecretStr | None) -> SecretStr | None:
-        if url:
-            try:
-                ConnectionPool.from_url(url.get_secret_value())
-            except ValueError:
-                raise ValueError("must look like redis://host:6379/0, or use rediss:// or unix://") from None
+        if url is None:
+            return None
+        try:
+            ConnectionPool.from_url(url.get_secret_value())
+            if "@" in "".join(urlsplit(url.get_secret_value())[2:]):
+                raise ValueError
+        except ValueError:  # its text may quote the password
+            raise ValueError(
+                "must look like redis://:PASSWORD@host:6379/0, the password percent-encoded"
+            ) from None
         return url
+
+    def secrets(self) -> list[str]:
+        """What must appear in no output."""
+        given = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        password = urlsplit(self.redis()).password if self.redis_url else None
+        return [*given, password, unquote(password)] if password else given
 
     def redis(self) -> str:
         if self.redis_url is None:

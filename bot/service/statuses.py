@@ -75,8 +75,13 @@ def _set(bot: Bot, address: Address, gate: Gate, status: Status) -> None:
     stays = current and not current.is_final and status.state in (current.state, "pending")
     if not status.is_final:
         _remember(bot, address, gate)  # first, since the answer may never come
-    if current == status or stays:
-        return
+    if current != status and not stays:
+        _post(bot, address, gate, current, status)
+    if status.is_final:
+        _forget(bot, address, gate)
+
+
+def _post(bot: Bot, address: Address, gate: Gate, current: Status | None, status: Status) -> None:
     if current and current.state == "running" and status.state == "skipped":
         bot.gitlab.set_status(gate, status._replace(state="canceled"))
     try:
@@ -92,10 +97,14 @@ def _set(bot: Bot, address: Address, gate: Gate, status: Status) -> None:
 def _finish(bot: Bot, address: Address, gate: Gate, status: Status) -> None:
     try:
         current = bot.gitlab.status(gate)
-        if current and not current.is_final:
+        if not (current and current.is_final):
             _set(bot, address, gate, status)
     except Refused as error:
         log.warning("an earlier status was left unfinished: %s", error)
+    _forget(bot, address, gate)
+
+
+def _forget(bot: Bot, address: Address, gate: Gate) -> None:
     bot.redis.srem(key("unfinished", address), json.dumps(gate))
 
 

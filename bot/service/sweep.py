@@ -54,7 +54,6 @@ def sweep(bot: Bot) -> None:
         except Unavailable as error:
             failures = 1
             _note_failure(bot, error)
-        bot.mirrors.trim()
         # If Redis was emptied meanwhile, so was what this sweep had put on the agenda.
         if lock.owned():
             pause = bot.settings.sweep_seconds

@@ -56,7 +56,13 @@ def current_user(gitlab, given):
 
 @route("GET", "/personal_access_tokens/self")
 def current_token(gitlab, given):
-    return {"id": 1, "user_id": BOT, "active": True, "scopes": gitlab.scopes, "expires_at": gitlab.token_expires}
+    return {
+        "id": 1,
+        "user_id": BOT,
+        "active": True,
+        "scopes": gitlab.scopes,
+        "expires_at": gitlab.token_expires,
+    }
 
 
 @route("GET", "/projects")

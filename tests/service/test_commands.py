@@ -65,12 +65,13 @@ def test_explain_is_answered_once_and_the_bot_ignores_its_own_notes(service):
     service.say(request, AUTHOR, "/daytwo explain pined")
     service.settle()
     service.send(request.note_event(asked))
+    own = [note for note in request.notes if note["author"]["id"] == BOT]
+    service.say(request, BOT, "/daytwo explain renders")
     service.settle()
 
     known, unknown = answers(request)
     assert "api-pinning" in known and "cluster.x-k8s.io" in known
     assert unknown.startswith("```text") and "pinned" in unknown
-    own = [note for note in request.notes if note["author"]["id"] == BOT]
     assert {service.post(request.note_event(note)).json()["status"] for note in own} == {"ignored"}
 
 

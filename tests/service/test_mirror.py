@@ -80,7 +80,6 @@ def test_the_mirrors_used_longest_ago_make_room_unless_they_are_in_use(gitlab, m
         mirror.fetch(None)
         fetched(mirrors, old)
         fetched(mirrors, recent)
-        mirrors.trim()
 
     assert [(mirrors.folder / f"{project.id}.git").exists() for project in projects] == [True, False, True]
 

@@ -1,12 +1,13 @@
 """The agenda, the runs and the messages, in this process on a real Redis."""
 
 import inspect
+from dataclasses import replace
 
 import pytest
 
 from bot import cache
 from bot.gitlab.model import Address
-from bot.service import context, look, reviewing, settings, timing
+from bot.service import context, jobs, look, reviewing, settings, timing
 from bot.service.agenda import Agenda, Call
 from tests.gitlab.standin import TOKEN
 from tests.service.charts import FIX, chart
@@ -82,6 +83,21 @@ def test_a_run_is_left_to_the_version_that_began_it_while_that_has_workers(bot, 
 
     bot.runs.announce("old")
     assert [code_after_a_look_by(version) for version in ("gone", "old", "new")] == ["gone", "old", "old"]
+
+
+def test_a_run_starts_again_if_a_forced_push_took_its_target_from_under_it(bot, gitlab):
+    request = gitlab.project(chart()).open(FIX)
+    address = Address(request.project.id, request.iid)
+    request.project.push({"soon": "undone"})
+    bot.agenda.add(address, "change")
+    look.look(bot, address)
+    tip = request.project.push({"in": "its place"}, parent="main^")
+
+    elsewhere = replace(bot, mirrors=replace(bot.mirrors, folder=bot.mirrors.folder.with_name("other")))
+    jobs.take_turn(elsewhere, address, bot.runs.current(address).id, 0)
+    look.look(elsewhere, *bot.agenda.take())
+
+    assert bot.runs.current(address).tip == tip
 
 
 def test_version_1_of_the_tasks_is_still_known():

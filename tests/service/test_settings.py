@@ -37,14 +37,14 @@ def test_every_mistake_is_told_at_once_and_no_value(load):
         load(
             gitlab_url="https://user:hush@example.com",
             signing_token="hush!",
-            redis_url="hush:6379",
+            redis_url="redis://:hu/sh@example.com:6379",
             sweep_seconds="-1",
             ca_file="hush.pem",
         )
 
     assert str(raised.value).splitlines() == [
         "DAYTWO_SIGNING_TOKEN: must be whsec_ followed by a key in base64",
-        "DAYTWO_REDIS_URL: must look like redis://host:6379/0, or use rediss:// or unix://",
+        "DAYTWO_REDIS_URL: must look like redis://:PASSWORD@host:6379/0, the password percent-encoded",
         "DAYTWO_GITLAB_URL: must hold no credentials; the token goes in DAYTWO_GITLAB_TOKEN",
         "DAYTWO_GITLAB_TOKEN is not set",
         "DAYTWO_SWEEP_SECONDS: Input should be greater than or equal to 0",

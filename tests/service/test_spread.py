@@ -1,11 +1,14 @@
 """One merge request's scenarios on several workers, and several merge requests on one."""
 
 import os
+import shutil
 
 import pytest
 
 from tests.service.charts import BUG, FIX, chart, template
 from tests.service.fleet import HURRIED, kill, until
+
+pytestmark = pytest.mark.skipif(not shutil.which("taskset"), reason="workers are pinned to a core")
 
 FAILING = {"chart/templates/guard.yaml": '{{ if eq .Values.name "bad" }}{{ fail "no good" }}{{ end }}\n'}
 
