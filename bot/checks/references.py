@@ -30,7 +30,7 @@ from bot.findings import Location, Occurrence
 from bot.flux.model import details
 from bot.flux.units import source_of
 from bot.kube import fields, kinds, secrets
-from bot.kube.objects import Resource, group_of, is_kustomization, mapping_at
+from bot.kube.objects import Resource, group_of, is_helm_release, is_kustomization, mapping_at
 from bot.links import dangling, variables
 from bot.links.dangling import Found
 from bot.links.emptied import emptied
@@ -101,7 +101,10 @@ def _missed_lookups(render: Render) -> Found:
 
 
 def _is_a_copy(resource: Resource) -> bool:
-    """A chart that copies data from another namespace renders none when the original is absent."""
+    """Whether the lookup rather seeks an original, which something else provides."""
+    if is_helm_release(resource.ref) or resource.ref.group == "source.toolkit.fluxcd.io":
+        return True  # what deploys the chart is there before it, and is read to deploy the same elsewhere
+    # A chart that copies data renders none while the original is absent.
     data = mapping_at(resource.body, "data") | mapping_at(resource.body, "stringData")
     return resource.unit is None and resource.ref.kind in ("Secret", "ConfigMap") and not any(data.values())
 

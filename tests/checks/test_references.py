@@ -134,6 +134,12 @@ def test_a_lookup_that_misses_what_the_release_writes(repo, written, place):
     assert found(repo) == [("warning", message)] * bool(place)
 
 
+def test_a_chart_may_read_the_release_that_deploys_it_to_deploy_another(repo):
+    lookup = '{{ $_ := lookup "helm.toolkit.fluxcd.io/v2" "HelmRelease" "default" "app" }}\n'
+    platform(repo, lookup + stream(release("app")))
+    assert found(repo) == []
+
+
 def test_a_renamed_value_turns_a_field_empty(repo):
     template = stream(thing("Secret", "db", stringData={"pw": "{{ .Values.password }}"}))
     repo.chart(template, "password: hunter22")
