@@ -116,7 +116,7 @@ def policies(scratch: Path) -> None:
     found = sum(len(one["objects"]) for one in ours[-1].report["findings"] if one["severity"] == "error")
     mine, other = (median(run.seconds for run in runs[1:]) for runs in (ours, theirs))
     print(
-        f"20 policies on 5,000 objects: daytwo {mine:.2f} s, conftest {other:.2f} s ({other / mine:.1f} times)"
+        f"20 policies, 5,000 objects: daytwo {mine:.2f} s, conftest {other:.2f} s ({other / mine:.1f} times)"
     )
     print(f"  violations: daytwo {found}, conftest {theirs[-1].output.count('FAIL - ')}")
 

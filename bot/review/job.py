@@ -75,7 +75,8 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
         if entry := _entry(plan, job, alone, False, work):
             outcome, asked = entry
             if _answers(sides["base"][0], asked) == _answers(sides["head"][0], asked):
-                return outcome | {"base": outcome["head"]}
+                outcome["base"] = outcome["head"]
+                return outcome
             spent = outcome["renders"]
     entry = _entry(plan, job, sides, bool(plan.base) and not plan.request.only, work)
     if entry is None:

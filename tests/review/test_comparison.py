@@ -100,7 +100,7 @@ def test_so_is_an_override_that_matches_nothing(repo):
     faulty(repo, a="good")
     repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, severity: error}"})
     assert told(repo.check()) == []
-    repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, with: {field: data.typo}}"})
+    repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, with: {object: Secret/a, field: data.b}}"})
     assert told(repo.check()) == [("new", "warning", "stable-flag", "the policy matches nothing")]
 
 
