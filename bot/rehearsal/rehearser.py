@@ -61,14 +61,7 @@ class Rehearser:
             self.scenario,
             self.scenario.kube or kinds.NEWEST,
             {render.step.name: render for render in renders},
-            names.learn(
-                [(render.revision, render.rendered) for render in renders if not render.failure],
-                [
-                    (one.rendered, other.rendered)
-                    for one, other in combinations(renders, 2)
-                    if other.step.sample and other.step.probes == one.step.name
-                ],
-            ),
+            _names([render for render in renders if not render.failure]),
             tuple(sorted(self._gaps.items())),
             self.inputs().helm.version if any(not render.failure for render in renders) else "",
         )
@@ -210,6 +203,19 @@ class Rehearser:
             for name in manifests.crd_files(contents, self.given_values())
         ]
         return _resources(documents, self.scenario.namespace, ())
+
+
+def _names(renders: list[Render]) -> names.Names:
+    # What Flux applies is costly to know, so only where checks will ask for it anyway.
+    expanded = [render for render in renders if render.step.name in ("install", "reconcile", "upgrade")]
+    applied = [(render.revision, render.expansion.objects) for render in expanded if len(expanded) > 1]
+    samples = [
+        (one.rendered, other.rendered)
+        for one, other in combinations(renders, 2)
+        if other.step.sample and other.step.probes == one.step.name
+    ]
+    releases = [(render.revision, render.rendered) for render in renders]
+    return names.learn(releases, samples) | names.learn(applied, ())
 
 
 def _version(about: bytes) -> str:

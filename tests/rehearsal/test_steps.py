@@ -119,3 +119,10 @@ def test_names_that_change_by_revision_or_chance_are_learnt(repo):
     for render in rehearsal.renders.values():
         stable = sorted(rehearsal.names.stable(resource.ref.name) for resource in render.rendered)
         assert stable == ["job-<revision>", "run-<random>", "worker-1", "worker-2"]
+
+
+def test_so_are_the_names_of_what_flux_applies(repo):
+    unit = UNIT.replace("./elsewhere", './unit, postBuild: {substitute: {N: "{{ .Release.Revision }}"} }')
+    repo.chart(unit.replace("{N:", "{REVISION:"))
+    repo.write({"unit/object.yaml": config_map("applied-${REVISION}")})
+    assert rehearse(repo, ["upgrade"]).names.stable("applied-2") == "applied-<revision>"
