@@ -30,7 +30,7 @@ from bot.findings import Location, Occurrence
 from bot.flux.model import details
 from bot.flux.units import source_of
 from bot.kube import fields, kinds, secrets
-from bot.kube.objects import Resource, group_of, is_helm_release, is_kustomization, mapping_at
+from bot.kube.objects import Ref, Resource, group_of, is_helm_release, is_kustomization, mapping_at
 from bot.links import dangling, variables
 from bot.links.dangling import Found
 from bot.links.emptied import emptied
@@ -167,14 +167,18 @@ def _emptied(rehearsal: Rehearsal, render: Render, previous: Render) -> Found:
         for path, old, new in emptied(fields.readable(earlier.body), fields.readable(resource.body)):
             patch = is_kustomization(ref) and ref not in unseen and path[:2] == ("spec", "patches")
             if not patch and (ref, fields.spell(path)) not in explained:  # each is told where it lands
-                found = Occurrence(
-                    "warning",
-                    "the change turns a value empty",
-                    field=fields.spell(path),
-                    details=(
-                        f"before  {secrets.shown(ref, path, old)}",
-                        f"after   {secrets.shown(ref, path, new)}",
-                    ),
-                    remedy="look for a renamed value or variable; if none is meant, leave the key out",
-                )
-                yield resource, found
+                yield resource, _turned_empty(ref, path, old, new)
+
+
+def _turned_empty(ref: Ref, path: fields.FieldPath, old: object, new: object) -> Occurrence:
+    """One value is often used in many fields, and is one finding."""
+    before, after = (secrets.shown(ref, path, value, width=60) for value in (old, new))
+    is_known = before != secrets.HIDDEN
+    return Occurrence(
+        "warning",
+        f"the change turns {before if is_known else 'a value'} empty",
+        field=fields.spell(path),
+        details=(f"{ref} now has {after} at {fields.spell(path)}",) if is_known else (),
+        remedy="look for a renamed value or variable; if none is meant, leave the key out",
+        together=is_known,
+    )

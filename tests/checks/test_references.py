@@ -147,7 +147,15 @@ def test_a_renamed_value_turns_a_field_empty(repo):
     repo.chart(template, "auth: {password: hunter22}")
     [finding] = repo.check(only=("references",), base=base).findings
     assert (finding.severity, finding.message) == ("warning", "the change turns a value empty")
-    assert (finding.field, finding.details) == ("stringData.pw", ("before  (hidden)", "after   (hidden)"))
+    assert (finding.field, finding.details) == ("stringData.pw", ())
+
+
+def test_one_value_that_turns_empty_in_many_fields_is_one_finding(repo):
+    template = stream(*(thing("ConfigMap", name, data={name: "{{ .Values.ip }}"}) for name in "ab"))
+    repo.chart(template, "ip: 192.0.2.1")
+    base = repo.commit()
+    repo.chart(template, "address: 192.0.2.1")
+    assert found(repo, base) == [("warning", 'the change turns "192.0.2.1" empty')]
 
 
 @pytest.mark.parametrize(
