@@ -15,12 +15,10 @@ ARG REDIS=8.8
 # Further versions of Helm, for projects that pin one with `helm:` in .daytwo.yaml.
 ARG PINNED_HELM="3.17"
 # daytwo fetches the programs as it would on first use, and later finds them on PATH.
-# os._exit, because the downloader's threads can crash an interpreter that shuts down straight after them.
 RUN set -eu; \
     link() { \
         program="$(DAYTWO_DATA_DIR=/opt/daytwo /opt/daytwo/bin/python -P -c \
-            'import os, sys; from bot.programs import provide; print(provide(*sys.argv[1:]), flush=True); os._exit(0)' \
-            "$1" "$2")"; \
+            'import sys; from bot.programs import provide; print(provide(*sys.argv[1:]))' "$1" "$2")"; \
         ln -s "${program%/*}/$3" "/opt/daytwo/bin/${4:-$3}"; \
     }; \
     link helm "$HELM" helm; \

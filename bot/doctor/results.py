@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from bot.kube.secrets import scrub
 from bot.report.escaping import printable
@@ -20,7 +19,7 @@ class Result(NamedTuple):
 
 def show(results: Iterable[Result], settings: Settings | None) -> list[State]:
     """Prints each as it comes, since the next may have to wait for a server."""
-    secrets = _secrets(settings) if settings else []
+    secrets = settings.secrets() if settings else []  # a server can repeat what it was sent
     states = []
     for result in results:
         states.append(result.state)
@@ -28,12 +27,3 @@ def show(results: Iterable[Result], settings: Settings | None) -> list[State]:
         if result.mend:
             print(f"{'':17}-> {printable(scrub(result.mend, secrets))}", flush=True)
     return states
-
-
-def _secrets(settings: Settings) -> list[str]:
-    """Servers can repeat in an error what they were sent."""
-    given = (settings.gitlab_token, settings.webhook_secret, settings.signing_token)
-    secrets = [secret.get_secret_value() for secret in given if secret]
-    if settings.redis_url and (password := urlsplit(settings.redis()).password):
-        secrets += [password, unquote(password)]
-    return secrets

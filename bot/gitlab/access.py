@@ -29,9 +29,11 @@ def token(gitlab: GitLab) -> Token:
     try:
         found = gitlab.call("get", "/personal_access_tokens/self")
     except Refused as error:
-        if error.code == 404:
-            raise Refused("there is no GitLab API at DAYTWO_GITLAB_URL", 404) from None
-        raise
+        if error.code != 404:
+            raise
+        found = None
+    if not isinstance(found, dict) or "scopes" not in found:
+        raise CannotCheck("there is no GitLab API at DAYTWO_GITLAB_URL")
     expires = found.get("expires_at")
     return Token(tuple(found["scopes"]), date.fromisoformat(expires) if expires else None)
 

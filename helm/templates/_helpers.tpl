@@ -38,7 +38,7 @@ labels:
 {{- define "daytwo.podMetadata" -}}
 {{- $component := get (first .).Values (last .) -}}
 labels:
-  {{- merge (include "daytwo.selector" . | fromYaml) $component.podLabels | toYaml | nindent 2 }}
+  {{- merge (include "daytwo.selector" . | fromYaml) ($component.podLabels | default dict) | toYaml | nindent 2 }}
 {{- with $component.podAnnotations }}
 annotations:
   {{- toYaml . | nindent 2 }}

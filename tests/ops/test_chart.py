@@ -94,6 +94,25 @@ def test_the_autoscaler_alone_sets_the_number_of_workers():
     )
 
 
+def test_values_may_be_left_blank(tmp_path):
+    def blanked(values):
+        """Each empty default as `key:` with nothing after it."""
+        nested = {key: blanked(value) for key, value in values.items() if isinstance(value, dict) and value}
+        return nested | {key: None for key, value in values.items() if value in ("", [], {})}
+
+    blank = blanked(yaml.safe_load((CHART / "values.yaml").read_text()))
+    (tmp_path / "values.yaml").write_text(yaml.safe_dump(blank))
+
+    assert rendered(GITLAB, "--values", tmp_path / "values.yaml") == rendered(GITLAB)
+
+
+def test_the_platform_may_assign_the_user():
+    unset = [f"--set=podSecurityContext.{key}=null" for key in ("runAsUser", "runAsGroup", "fsGroup")]
+
+    for pod in pods(rendered(GITLAB, *unset)).values():
+        assert pod["spec"]["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
+
+
 def test_any_release_name_gives_valid_and_distinct_names():
     releases = ["daytwo", "123", "a.b", "x" * 52 + "a", "x" * 52 + "b"]
 

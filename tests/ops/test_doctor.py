@@ -124,6 +124,16 @@ def test_a_wrong_setting(daytwo, hook, settings, part, advice):
 
 
 @quick
+@pytest.mark.parametrize("code", [200, 204, 302, 503, 403])
+def test_something_else_answers_in_place_of_gitlab(daytwo, gitlab, code):
+    gitlab.fail("/", code)
+
+    ran = daytwo("doctor")
+
+    assert ran.failures == ["token"] and "-> check DAYTWO_GITLAB_URL" in ran.about("token")[0]
+
+
+@quick
 def test_a_token_that_only_reads(daytwo, gitlab, hook):
     gitlab.scopes = ["read_api", "read_repository"]
 
