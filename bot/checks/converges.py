@@ -1,7 +1,7 @@
 """The same chart and values, released again, must change nothing.
 
-daytwo compares the first three releases, field by field and into embedded YAML and JSON, and judges
-as the chart's `deployer` would:
+daytwo compares the first three releases (four, if the chart uses `lookup`), field by field and into
+embedded YAML and JSON, and judges as the chart's `deployer` would:
 
 | what changes | `helm`, `flux` | `operator` | `argocd` |
 |---|---|---|---|
@@ -22,7 +22,7 @@ the same ones for the base and the head:
 - A chart that calls `now` is rendered again a second later, in a time zone one day ahead. That does
   not move a month, a year or a date in UTC; a field that holds today's date is reported as not checked.
 - A chart with unsorted `keys` or `values` is rendered 32 more times. Two keys, the hardest case, then
-  escape in at most 1.2% of runs. A chart with over 250,000 characters of templates and values gets 2
+  escape in at most 1.2% of runs. A chart with over 250,000 characters of templates and values gets 3
   such renders, and since they prove little, map order is at most a warning there.
 """
 
@@ -81,6 +81,8 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         if render.step.probes == "reconcile" and render.step.sample
     }
     others = releases | repeats
+    if fourth := "steady" in releases and steps.FOURTH.name in probed:
+        others[steps.FOURTH.name] = probed[steps.FOURTH.name]
     if deployer == "operator" and policy.params.get("dry_run") != "server" and _DRY_RUN.name in probed:
         others[_DRY_RUN.name] = probed[_DRY_RUN.name]
 
@@ -90,8 +92,9 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     evidence = Evidence(
         repeats=frozenset(repeats),
         later=frozenset(name for name, render in repeats.items() if render.step.later),
+        fourth=fourth,
         dry_run=_DRY_RUN.name if _DRY_RUN.name in others else None,
-        feedback=causes.feeds_back(varying, second.lookups, frozenset(repeats)),
+        feedback=causes.feeds_back(varying, second.lookups, frozenset(repeats), fourth),
         shuffled=any(change.reordered for variation in varying for change in variation.changes.values()),
     )
 
@@ -133,12 +136,17 @@ def _is_lasting_secret(resource: Resource, deployer: str) -> bool:
 
 def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: Render) -> Cause:
     ref, changes = variation.resource.ref, variation.changes
-    if cause == "flip" and wording.is_secret_data(variation):
+    if cause == "flip" and "install" in changes and wording.is_secret_data(variation):
         if causes.is_recoded(changes["install"]):
             return "lookup"
         if _loses_drawn_value(variation, rehearsal):
             return "lost"
-    if cause == "flip" and "steady" not in rehearsal.renders and causes.is_stamp(changes["install"]):
+    if (
+        cause == "flip"
+        and changes.keys() == {"install"}
+        and "steady" not in rehearsal.renders
+        and causes.is_stamp(changes["install"])
+    ):
         return "revision"
     if cause == "chance" and rehearsal.scenario.deployer == "argocd":
         return "blind" if any(causes.reads(lookup, ref) for lookup in second.lookups) else cause
@@ -160,14 +168,16 @@ def _loses_drawn_value(variation: Variation, rehearsal: Rehearsal) -> bool:
 def _grown(
     second: Sequence[Resource], others: Mapping[str, Sequence[Resource]]
 ) -> Iterator[tuple[Resource, fields.FieldPath, list[int]]]:
-    first, third = ({one.ref: one for one in others.get(step, ())} for step in ("install", "steady"))
-    for resource in second:
-        if resource.ref in first and resource.ref in third:
-            bodies = [
-                fields.readable(one.body) for one in (first[resource.ref], resource, third[resource.ref])
-            ]
+    steps_in_order = [step for step in ("install", "steady", steps.FOURTH.name) if step in others]
+    releases = [{one.ref: one for one in others[step]} for step in steps_in_order]
+    for resource in second if steps_in_order[:2] == ["install", "steady"] else ():
+        if all(resource.ref in release for release in releases):
+            first, *later = (aligned(release[resource.ref], resource) for release in releases)
+            bodies = [first, fields.readable(resource.body), *later]
             for path in growth.growing(bodies[0], bodies[1], bodies[2]):
-                yield resource, path, [growth.size(fields.get(body, path)) for body in bodies]
+                sizes = [growth.size(fields.get(body, path)) for body in bodies]
+                if sizes[-1] > sizes[-2]:
+                    yield resource, path, sizes[:3]
 
 
 def _told_together(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:

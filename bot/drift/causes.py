@@ -9,6 +9,7 @@ from bot.drift.variations import Change, Variation
 from bot.kube import fields
 from bot.kube.objects import Ref
 from bot.rehearsal.model import Lookup
+from bot.rehearsal.steps import FOURTH
 
 Cause = Literal["chance", "clock", "order", "few", "revision", "lookup", "blind", "flip", "lost"]
 
@@ -28,6 +29,7 @@ class Evidence:
 
     repeats: frozenset[str]  # the steps with the very input of the second release
     later: frozenset[str]  # those of them for which the clock had moved
+    fourth: bool  # a fourth release was rendered
     dry_run: str | None  # the step that an operator compares with
     feedback: bool  # something that `lookup` reads keeps changing
     shuffled: bool  # something was seen in another order
@@ -43,7 +45,7 @@ def cause(variation: Variation, evidence: Evidence) -> Cause:
         return "clock"
     if differing:
         return _of_repeats(variation, evidence)
-    if "steady" in changes:
+    if keeps_changing(variation, evidence.fourth):
         if is_stamp(changes["steady"]):
             return "revision"
         if evidence.feedback:
@@ -66,17 +68,30 @@ def _of_repeats(variation: Variation, evidence: Evidence) -> Cause:
     return "clock" if changes.keys() <= evidence.later else "chance"
 
 
-def feeds_back(variations: Iterable[Variation], lookups: Iterable[Lookup], repeats: frozenset[str]) -> bool:
+def keeps_changing(variation: Variation, fourth: bool) -> bool:
+    """Whether the third release changes it, and the fourth too where there is one."""
+    third, last = variation.changes.get("steady"), variation.changes.get(FOURTH.name)
+    return third is not None and not (fourth and last and last.theirs == third.theirs)
+
+
+def feeds_back(
+    variations: Iterable[Variation], lookups: Iterable[Lookup], repeats: frozenset[str], fourth: bool
+) -> bool:
     """Whether an object that `lookup` reads changes again and again, for no other visible cause."""
-    asked = set(lookups)
-    return any(
-        variation.changes.keys() >= {"install", "steady"}
-        and not variation.changes.keys() & repeats
-        and not is_stamp(variation.changes["steady"])
-        and variation.path[:1] != ("metadata",)
-        and any(reads(lookup, variation.resource.ref) for lookup in asked)
+    changing = [
+        variation
         for variation in variations
-    )
+        if keeps_changing(variation, fourth) and not variation.changes.keys() & repeats
+    ]
+    # Beside a visible revision, what else changes is more likely a checksum of it.
+    stamped = {variation.resource.ref for variation in changing if is_stamp(variation.changes["steady"])}
+    suspects = {
+        variation.resource.ref
+        for variation in changing
+        if variation.path[:1] != ("metadata",)
+        if variation.resource.ref not in stamped or is_recoded(variation.changes["steady"])
+    }
+    return any(reads(lookup, ref) for lookup in set(lookups) for ref in suspects)
 
 
 def reads(lookup: Lookup, ref: Ref) -> bool:
@@ -94,10 +109,10 @@ def is_time(change: Change) -> bool:
 
 
 def is_stamp(change: Change) -> bool:
-    """The second release has a 2 wherever the other one differs, and that one a 1 or a 3."""
+    """The second release has a 2 wherever the other one differs, and that one its own revision."""
     ours, theirs = (_NUMBER.split(str(side)) for side in change[:2])
     return len(ours) == len(theirs) and all(
-        one == other or (index % 2 and int(one) == 2 and int(other) in (1, 3))
+        one == other or (index % 2 and int(one) == 2 and int(other) in (1, 3, 4))
         for index, (one, other) in enumerate(zip(ours, theirs, strict=True))
     )
 

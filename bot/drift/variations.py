@@ -44,12 +44,16 @@ def variations(
                 found[resource.ref][path][step] = change
     for ref, paths in found.items():
         # Which items of a shuffled list differ is luck. That the list does is not.
-        unstable = {path for path, changes in paths.items() if changes.keys() - {"install"}}
+        unstable = {path for path, changes in paths.items() if _is_luck(changes)}
         outermost: dict[FieldPath, dict[str, Change]] = defaultdict(dict)
         for path in sorted(paths, key=len):
             outer = next((path[:end] for end in range(len(path)) if path[:end] in unstable), path)
             outermost[outer] = paths[path] | outermost[outer]
         yield from (Variation(resources[ref], path, changes) for path, changes in outermost.items())
+
+
+def _is_luck(changes: Mapping[str, Change]) -> bool:
+    return any(change.reordered or step.startswith("reconcile#") for step, change in changes.items())
 
 
 def _paired(

@@ -22,6 +22,7 @@ _CAUSES: dict[Cause, str] = {
     "flip": "a value flips once",
     "lost": "the value that the install drew by chance is not kept",
 }
+_RELEASES = ("install", "reconcile", "steady")
 _CHECKSUM = re.compile(r"[0-9a-f]{32}")
 _SORT = "Sort what `keys` gives (`keys $map | sortAlpha`), or range over the map itself, which is sorted."
 _KEEP = (
@@ -54,14 +55,13 @@ def varies(
     variation: Variation, cause: Cause, deployer: str, evidence: Evidence, lookups: Sequence[Lookup]
 ) -> Occurrence:
     resource, path = variation.resource, variation.path
-    once = variation.changes.keys() == {"install"} and cause != "order" and cause != "revision"
+    once = cause in ("flip", "lost") or (cause == "lookup" and variation.changes.keys() == {"install"})
     severity, effect = _effect(variation, cause, deployer, once)
     if severity == "error" and cause == "order" and len(evidence.repeats) < causes.ENOUGH_SAMPLES:
         severity = "warning"  # the base may have hidden the same fault by luck
-    reason = _CAUSES[cause] if path else _CAUSES[cause].replace("a value", "whether an object is rendered")
     return Occurrence(
         severity,
-        f"{effect}: {reason}",
+        f"{effect}: {_CAUSES[cause]}",
         "reconcile",
         resource.ref,
         fields.spell(path) if path not in ((), TEXT) else None,
@@ -81,7 +81,7 @@ def _remedy(variation: Variation, cause: Cause, blind: bool) -> str:
 
 def _effect(variation: Variation, cause: Cause, deployer: str, once: bool) -> tuple[Severity, str]:
     resource, path = variation.resource, variation.path
-    when = "the second release" if once else "every release"
+    when = "one more release" if once else "every release"
     if resource.origin == "hook":
         return "info" if cause in ("revision", "flip") else "warning", f"{when} rewrites a hook's Secret"
     if deployer == "argocd":
@@ -110,12 +110,14 @@ def _details(
 ) -> Iterator[str]:
     """Nothing that luck decides is shown, so that two runs tell a finding alike."""
     ref, path, changes = variation.resource.ref, variation.path, variation.changes
-    if path == TEXT:
+    if not path:
+        yield "the object is rendered at some releases, and not at others"
+    elif path == TEXT:
         yield "only a comment or the layout differs, but the operator compares raw text"
     elif cause in ("revision", "flip", "lookup"):
-        values = {step: change.theirs for step, change in changes.items() if step in ("install", "steady")}
-        values["reconcile"] = next(iter(changes.values())).ours
-        shown = {step: secrets.shown(ref, path, values[step]) for step in sorted(values)}
+        second = next(iter(changes.values())).ours
+        values = {step: changes[step].theirs if step in changes else second for step in _RELEASES}
+        shown = {step: secrets.shown(ref, path, value) for step, value in values.items()}
         if not all(text == secrets.HIDDEN or _CHECKSUM.search(text) for text in shown.values()):
             yield from (f"{step:<10} {text}" for step, text in shown.items())
     if cause in ("chance", "few", "order"):
@@ -143,10 +145,7 @@ def grows(resource: Resource, path: fields.FieldPath, sizes: Sequence[int]) -> O
         resource.ref,
         fields.spell(path) or None,
         key="grows",
-        details=tuple(
-            f"{step:<10} {size:,} characters"
-            for step, size in zip(("install", "reconcile", "steady"), sizes, strict=True)
-        ),
+        details=tuple(f"{step:<10} {size:,} characters" for step, size in zip(_RELEASES, sizes, strict=True)),
         location=_location(resource.source),
         remedy="Leave what `lookup` read out of what is stored. The API server refuses a Secret or "
         "ConfigMap over 1 MiB.",

@@ -39,6 +39,8 @@ STEPS = {
 # The life of one release: every step but the twin.
 LIFE = tuple(name for name, step in STEPS.items() if not step.twin)
 
+# What `lookup` feeds back may take three releases to settle, as a unit that runs only once does.
+FOURTH = Step("steady#next", after="steady", probes="steady")
 NEIGHBOUR = replace(STEPS["twin"], name="twin#neighbour", release="neighbour", probes="twin")
 
 

@@ -73,7 +73,7 @@ def test_helm_and_flux_mind_secrets_and_restarts(repo, deployer):
     assert found(review(repo, deployer)) == {
         ("random", "stringData.password"): ("error", f"{REGENERATES}: {CHANCE}"),
         ("stamp", "data.revision"): ("info", f"{CHANGES}: {REVISION}"),
-        ("flag", "data.upgrading"): ("info", f"the second release changes the manifest: {FLIP}"),
+        ("flag", "data.upgrading"): ("info", f"one more release changes the manifest: {FLIP}"),
         ("rolls", "spec.template.metadata.annotations.revision"): ("warning", f"{RESTARTS}: {REVISION}"),
     }
 
@@ -182,9 +182,9 @@ def test_a_lookup_that_does_not_give_back_what_it_stored(repo):
         ("other-key", "stringData.key"): ("error", f"{REGENERATES}: {CHANCE}"),
         ("wiped", "stringData.key"): (
             "error",
-            "the second release corrupts a Secret: the value that the install drew by chance is not kept",
+            "one more release corrupts a Secret: the value that the install drew by chance is not kept",
         ),
-        ("mode", "stringData.key"): ("info", f"the second release changes the manifest: {FLIP}"),
+        ("mode", "stringData.key"): ("info", f"one more release changes the manifest: {FLIP}"),
         ("flaps", None): ("warning", f"{CHANGES}: {LOOKUP}"),
     }
     details = [line for finding in report.findings for line in finding.details]
@@ -199,8 +199,30 @@ def test_a_secret_may_move_from_string_data_to_data_or_leave_it_out(repo):
         + secret("left-out", "{{ if .Release.IsInstall }}key: {{ uuidv4 }}{{ end }}")
     )
     assert found(review(repo)) == {
-        ("left-out", "stringData"): ("info", f"the second release changes the manifest: {FLIP}")
+        ("left-out", "stringData"): ("info", f"one more release changes the manifest: {FLIP}")
     }
+
+
+def test_what_settles_at_the_third_release_is_a_flip(repo):
+    state = stored("Secret", "state", "phase")
+    phases = f"{{{{ $was := {state} | b64dec }}}}"
+    phases += '{{ $now := get (dict "" "a" "a" "ab" "ab" "abc") $was | default $was }}'
+    repo.chart(
+        f"{phases}\n{secret('state', 'phase: {{ $now }}')}"
+        f'{{{{ if eq $now "ab" }}}}\n{config_map("one-shot", "a: b")}{{{{ end }}}}'
+    )
+    changes = "one more release changes the manifest"
+    assert found(review(repo)) == {
+        ("state", "stringData.phase"): ("info", f"{changes}: {FLIP}"),
+        ("one-shot", None): ("info", f"{changes}: {FLIP}"),
+    }
+
+
+def test_a_checksum_of_the_revision_in_a_secret_that_lookup_reads_is_no_corruption(repo):
+    data = "revision: r{{ .Release.Revision }}\n  sum: s{{ print .Release.Revision | sha256sum }}"
+    repo.chart(f"{{{{ $_ := {stored('Secret', 'state', 'sum')} }}}}\n{secret('state', data)}")
+    places = [("state", "stringData.revision"), ("state", "stringData.sum")]
+    assert found(review(repo)) == dict.fromkeys(places, ("info", f"{CHANGES}: {REVISION}"))
 
 
 def test_growth_is_told_once_at_the_place_that_grows(repo):
