@@ -5,6 +5,7 @@ Looks have a pool of their own, so that a push or a command is seen while every 
 
 import fcntl
 import gc
+import logging
 import multiprocessing
 import os
 import shutil
@@ -80,13 +81,18 @@ def _pool(queue: str, size: int) -> None:
     set_pdeathsig("SIGKILL")
     os.setpgid(0, 0)  # Ctrl-C would end Helm too, and look like a failed render
     warnings.simplefilter("ignore", SecurityWarning)  # of pickled messages as root; these are JSON
+    logging.getLogger("py.warnings").addFilter(
+        lambda record: "CPendingDeprecation" not in record.getMessage()
+    )
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)  # Celery writes its farewell there, past logging
     alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
     tasks.app.Worker(queues=[queue], concurrency=size, pool_cls="prefork", quiet=True, **alone).start()
 
 
 def _keep_time(pools: Sequence[BaseProcess]) -> None:
     bot = tasks.bot()
-    just_started = True
+    just_started, outage = True, False
     while not tasks.stopping.value:
         if not all(pool.is_alive() for pool in pools):
             log.error("a pool of this worker has died, so the worker ends")
@@ -102,8 +108,14 @@ def _keep_time(pools: Sequence[BaseProcess]) -> None:
             if sweep.is_due(bot):
                 tasks.sweep_all.delay()
         except jobs.OUTAGES as error:
-            log.warning("Redis is unavailable: %s", error)
+            if not outage:
+                log.warning("Redis is unavailable: %s", error)
+            outage = True
             time.sleep(timing.FIRST_RETRY)
+        else:
+            if outage:
+                log.info("Redis is back")
+            outage = False
         time.sleep(timing.TICK)
 
 

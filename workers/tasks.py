@@ -24,6 +24,7 @@ stopping = multiprocessing.RawValue("b", False)  # shared with every process tha
 
 # With a receiver, Celery leaves logging as it is.
 signals.setup_logging.connect(lambda **_: None, weak=False)
+signals.worker_process_shutdown.connect(lambda **_: jobs.desk.clear(), weak=False)
 
 
 def configure(settings: Settings) -> None:
@@ -56,6 +57,7 @@ def configure(settings: Settings) -> None:
         worker_enable_remote_control=False,
         worker_redirect_stdouts=False,
         worker_proc_alive_timeout=60,
+        worker_max_memory_per_child=300 * 1024,  # in KB; it is replaced after the task that took it there
     )
 
 

@@ -77,7 +77,7 @@ class _Desk:
         self._stack.close()
 
 
-_desk = _Desk()
+desk = _Desk()
 
 
 def take_turn(bot: Bot, address: Address, run_id: str, turn: int) -> None:
@@ -97,15 +97,15 @@ def take_turn(bot: Bot, address: Address, run_id: str, turn: int) -> None:
             with leases.renewing(lambda: bot.runs.keep(run, claim.job, timing.LEASE)):
                 _rehearse(bot, run, claim)
         except Exception as error:
-            _desk.clear()
+            desk.clear()
             _recover(bot, run, claim, error)
         if not claim.more:
-            _desk.clear()
+            desk.clear()
 
 
 def _rehearse(bot: Bot, run: Run, claim: Claim) -> None:
     started = time.monotonic()
-    plan = _desk.plan(bot, run)
+    plan = desk.plan(bot, run)
     job = plan.jobs[claim.job]
     outcome = run_job(plan, job)
     if not bot.runs.is_under_way(run):

@@ -115,8 +115,9 @@ def _review(bot: Bot, talk: Conversation, run: Run | None, call: Call) -> Run:
     if run and not run.is_over and run.code != cache.code_version():
         if bot.runs.has_workers(run.code):
             return run  # or during a rolling upgrade, each version would keep restarting the other's runs
-        run = reviewing.start(bot, talk, run)
-    elif run is None or (run.is_over and call.changes):
+        bot.runs.drop(run)
+        run = None
+    if run is None or (run.is_over and call.changes):
         run = reviewing.start(bot, talk, run)
     return run if run.is_over else reviewing.advance(bot, talk, run)
 
@@ -134,11 +135,12 @@ def _open_request(bot: Bot, address: Address) -> MergeRequest | None:
 
 def _bear_with_gitlab(bot: Bot, address: Address, error: Unavailable, outages: int) -> float:
     """It is tried for ever, but where only a part of GitLab is down, people are told."""
-    log.warning("%s; the look will be repeated", error)
+    lasting = outages >= timing.PATIENCE
+    (log.error if lasting else log.warning)("%s; the look will be repeated", error)
     metrics.count_failure(bot.redis, "gitlab")
     if error.retry_after:
         bot.agenda.pause(min(error.retry_after, 10 * timing.LAST_RETRY))
-    elif outages >= timing.PATIENCE:
+    elif lasting:
         with suppress(CannotCheck):
             _confess(bot, address, f"{error}; daytwo keeps trying")
     return _backoff(outages)

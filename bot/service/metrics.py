@@ -1,5 +1,6 @@
 """What workers count. They add it up in Redis, and every web process shows the whole fleet's totals."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,6 +37,10 @@ def count_failure(redis: Redis, cause: str) -> None:
     redis.hincrbyfloat(_TOTALS, cause, 1)
 
 
+def note_sweep(redis: Redis) -> None:
+    redis.hset(_TOTALS, "swept", time.time())
+
+
 class Fleet(Collector):
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
@@ -63,6 +68,9 @@ class Fleet(Collector):
         yield GaugeMetricFamily("daytwo_queue_length", "Merge requests with work left.", len(backlog.entries))
         yield GaugeMetricFamily("daytwo_queue_age_seconds", "The longest wait for a look.", backlog.age)
         yield GaugeMetricFamily("daytwo_scenarios_waiting", "Scenarios that no worker has begun.", waiting)
+        yield GaugeMetricFamily(
+            "daytwo_last_sweep_timestamp_seconds", "When one went through.", total("swept")
+        )
         yield by("verdict", _VERDICTS, "daytwo_verdicts", "Finished runs.")
         yield by("cause", _CAUSES, "daytwo_failures", "Tasks that failed.")
         yield CounterMetricFamily("daytwo_renders", "Helm renders of finished runs.", total("renders"))

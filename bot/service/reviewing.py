@@ -47,11 +47,9 @@ def start(bot: Bot, talk: Conversation, last: Run | None) -> Run:
     except Unavailable:
         raise
     except (CannotCheck, BadInput) as error:
-        run = replace(run, result=results.of_failure(str(error), request, is_advisory(bot, request)))
-    if last:
-        if last.result and last.result.is_verdict and (last.tip, last.code) == (run.tip, run.code):
-            return last
-        bot.runs.drop(last)
+        return _end(bot, talk, run, Report(error=str(error)))
+    if last and last.result and last.result.is_verdict and (last.tip, last.code) == (run.tip, run.code):
+        return last
     bot.runs.save(run)
     return run
 
@@ -119,7 +117,7 @@ def _fetched(bot: Bot, talk: Conversation, run: Run) -> Run:
             return replace(run, result=results.SILENCE)
     if talk.awaits_approval:
         return replace(run, result=results.of_unapproved_fork(request, is_advisory(bot, request)))
-    log.info("reviewing")
+    log.info("reviewing %s!%d", run.project.path, request.address.iid)
     return run
 
 
@@ -145,7 +143,12 @@ def _end(bot: Bot, talk: Conversation, run: Run, report: Report, result: Result 
     run = replace(run, result=result)
     bot.runs.save(run)
     metrics.count_verdict(bot.redis, report, time.time() - run.started)
-    log.info("verdict: %s, after %d renders", report.verdict, report.stats.renders)
+    if report.error is None:
+        log.info(
+            "verdict on %s: %s, after %d renders", run.project.path, report.verdict, report.stats.renders
+        )
+    else:
+        log.warning("no verdict on %s: %s", run.project.path, report.error)
     return run
 
 

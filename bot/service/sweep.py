@@ -54,6 +54,8 @@ def sweep(bot: Bot) -> None:
         except Unavailable as error:
             failures = 1
             _note_failure(bot, error)
+        if not failures:
+            metrics.note_sweep(bot.redis)
         # If Redis was emptied meanwhile, so was what this sweep had put on the agenda.
         if lock.owned():
             pause = bot.settings.sweep_seconds

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -24,7 +25,7 @@ _CODES = {
     "ignored": 200,
     "malformed": 400,
     "unauthorized": 401,
-    "too large": 413,
+    "too_large": 413,
     "unavailable": 503,
 }
 
@@ -39,6 +40,16 @@ def application(settings: WebSettings) -> FastAPI:
         "daytwo_webhooks", "Webhooks that this process answered.", ["result"], registry=registry
     )
 
+    prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+    counters = {result: webhooks.labels(result) for result in _CODES}
+    complained: dict[str, float] = {}
+
+    def complain(words: str) -> None:
+        """At most once a minute, since anybody can cause it."""
+        if time.monotonic() >= complained.get(words, 0):
+            complained[words] = time.monotonic() + 60
+            logs.log.warning(words)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -49,7 +60,7 @@ def application(settings: WebSettings) -> FastAPI:
             async with asyncio.timeout(timing.REDIS_TIMEOUT):
                 await redis.execute_command(*command)  # type: ignore[no-untyped-call]
         except (RedisError, OSError) as error:
-            logs.log.warning("Redis is unavailable: %s", str(error) or "no answer")
+            complain(f"Redis is unavailable: {type(error).__name__}")
             return False
         return True
 
@@ -60,7 +71,7 @@ def application(settings: WebSettings) -> FastAPI:
         try:
             body = await _body(request)
             if body is None:
-                return "too large"
+                return "too_large"
             if not has_secret and not authentication.is_signed(settings, request.headers, body):
                 return "unauthorized"
             call = events.call_for_look(json.loads(body))
@@ -68,15 +79,20 @@ def application(settings: WebSettings) -> FastAPI:
             return "malformed"
         if call is None:
             return "ignored"
+        if not await redis_takes(*agenda.addition(*call)):
+            return "unavailable"
         with logs.about(call[0]):
-            return "queued" if await redis_takes(*agenda.addition(*call)) else "unavailable"
+            logs.log.info("queued")
+        return "queued"
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
 
     @app.post("/webhook")
     async def webhook(request: Request) -> Response:
         result = await receive(request)
-        webhooks.labels(result).inc()
+        counters[result].inc()
+        if _CODES[result] >= 400:
+            complain(f"a webhook was refused: {result}")
         return _answer(result, _CODES[result])
 
     @app.get("/healthz")

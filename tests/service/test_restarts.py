@@ -1,5 +1,6 @@
 """Workers and Redis that die, freeze or forget."""
 
+import json
 import signal
 
 from tests.service.charts import BUG, chart
@@ -40,6 +41,7 @@ def test_a_worker_that_is_told_to_stop_leaves_nothing_behind_and_loses_nothing(s
     service.first_worker.terminate()
     assert service.first_worker.wait() == 0
     until(lambda: not any(map(is_running, processes)))
+    assert all(map(json.loads, service.first_worker.log.read_text().splitlines()))
     assert [path.name for path in (service.folder / "worker" / "scratch").iterdir()] == ["lock"]
     service.first_worker = service.worker()
 

@@ -30,6 +30,7 @@ def test_it_finds_a_missed_event_and_leaves_old_merge_requests_and_other_project
 
     until(lambda: missed.status == "failed")
     swept(service)
+    assert service.metrics()["daytwo_last_sweep_timestamp_seconds"] > 0
     assert (old.status, old.comment) == (None, "")
     assert service.gitlab.writes_to(chartless.project) == []
 
