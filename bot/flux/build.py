@@ -40,7 +40,8 @@ def build(tree: Tree, inputs: Inputs, settings: Body, cache: Cache) -> tuple[Bui
     """BadInput if Flux's build would fail too."""
     program = programs.locate("kustomize")
     top = _with_settings(inputs.kustomizations[inputs.folder], settings)
-    name = key("kustomize", _FORMAT, _version(program), vars(inputs), top)
+    content = {part: value for part, value in vars(inputs).items() if part != "remote"}
+    name = key("kustomize", _FORMAT, _version(program), content, top)
     try:
         result = cache.remember(name, lambda: _run(program, tree, inputs, top))
     except programs.OverLimit as error:

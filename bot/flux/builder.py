@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from bot import programs
@@ -15,9 +16,13 @@ from bot.flux.units import path_of
 from bot.kube.objects import Resource, mapping_at
 from bot.project.tree import Tree, join
 
-Problem = BadInput | OutOfSight
-
 _READ = ("path", "components", "ignoreMissingComponents", *build.SETTINGS)
+
+
+class Build(NamedTuple):
+    objects: tuple[Built, ...] = ()
+    problem: str | None = None  # why those are not all
+    broken: bool = False  # Flux would fail too
 
 
 class Builder:
@@ -25,10 +30,10 @@ class Builder:
 
     def __init__(self) -> None:
         self._inputs: dict[tuple[str, ...], Inputs] = {}
-        self._builds: dict[str, tuple[Built, ...] | Problem] = {}
+        self._builds: dict[str, Build] = {}
         self._substituted: dict[tuple[int, Variables], tuple[Substituted, ...]] = {}
 
-    def builds(self, units: list[Resource], tree: Tree, cache: Cache) -> list[tuple[Built, ...] | Problem]:
+    def builds(self, units: list[Resource], tree: Tree, cache: Cache) -> list[Build]:
         specs = (mapping_at(unit.body, "spec") for unit in units)
         recipes = [json.dumps([spec.get(name) for name in _READ]) for spec in specs]
         new = {
@@ -47,18 +52,22 @@ class Builder:
             self._substituted[name] = tuple(substitute(built, variables) for built in objects)
         return self._substituted[name]
 
-    def _build(self, unit: Resource, tree: Tree, cache: Cache) -> tuple[Built, ...] | Problem:
+    def _build(self, unit: Resource, tree: Tree, cache: Cache) -> Build:
         spec, path = mapping_at(unit.body, "spec"), path_of(unit)
         listed = spec.get("components")
         components = [str(component) for component in listed] if isinstance(listed, list) else []
         if spec.get("ignoreMissingComponents"):
             components = [component for component in components if tree.is_folder(join(path, component))]
+        partly = None
         try:
             if (path, *components) not in self._inputs:
                 self._inputs[path, *components] = inputs.gather(tree, path, components)
-            return build.build(tree, self._inputs[path, *components], spec, cache)
-        except (BadInput, OutOfSight) as problem:
-            return type(problem)(str(problem))  # without its traceback, which holds the tree
+            read = self._inputs[path, *components]
+            partly = str(inputs.not_fetched(read.remote[0])) if read.remote else None
+            return Build(build.build(tree, read, spec, cache) if read.files or not partly else (), partly)
+        except (BadInput, OutOfSight) as error:
+            # Without its remote bases, a sound build may fail: a patch finds nothing to patch.
+            return Build((), partly or str(error), broken=not partly and isinstance(error, BadInput))
 
 
 _builders: WeakKeyDictionary[Tree, Builder] = WeakKeyDictionary()

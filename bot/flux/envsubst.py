@@ -9,7 +9,9 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from bot import limits
 from bot.errors import BadInput
+from bot.flux.inputs import OutOfSight
 
 _DEEPEST = 20
 _OPENING = re.compile(r"\$\$|\$\{")
@@ -109,6 +111,13 @@ def evaluate(template: Template, values: Mapping[str, str | None], complete: boo
     that are not `complete`.
     """
     undefined: list[str] = []
+    room = limits.FILE_SIZE
+
+    def spend(size: int) -> None:
+        nonlocal room
+        room -= size
+        if room < 0:
+            raise OutOfSight(f"its variables expand to more than {limits.FILE_SIZE // limits.MB} MB")
 
     def text_of(part: str | Expression) -> str:
         if isinstance(part, str):
@@ -116,11 +125,17 @@ def evaluate(template: Template, values: Mapping[str, str | None], complete: boo
         value = values.get(part.name, "" if complete else None)
         if value is None:
             return f"${{{part.name}}}"
+        spend(len(value))
         if part.operator in _DEFAULTS:
             return value or "".join(map(text_of, part.arguments))
         if part.name not in values:
             undefined.append(part.name)
-        return _transformed(value, part.operator, *map(text_of, part.arguments))
+        arguments = list(map(text_of, part.arguments))
+        if part.operator == "//":
+            spend(value.count(arguments[0]) * len(arguments[-1]))
+        elif part.operator.startswith(("#", "%")):
+            spend(len(value) ** 2 // 100)  # every length is tried
+        return _transformed(value, part.operator, *arguments)
 
     return "".join(map(text_of, template)), list(dict.fromkeys(undefined))
 

@@ -7,6 +7,7 @@ from bot.errors import BadInput
 from bot.flux import substitution
 from bot.flux.build import Built
 from bot.flux.builder import builder_for
+from bot.flux.inputs import OutOfSight
 from bot.flux.model import FluxExpansion, Lost, Moved, Undefined, is_unknown
 from bot.flux.units import path_of, source_of, target_cluster
 from bot.globs import selected
@@ -35,7 +36,7 @@ class _Expander:
         self.own_sources: set[Ref] = set()
         self.waiting: list[tuple[Resource, tuple[Built, ...]]] = []
         self.objects: list[Resource] = []
-        self.unseen: list[Unseen] = []
+        self.unseen: dict[Ref, Unseen] = {}
         self.undefined: list[Undefined] = []
         self.moved: list[Moved] = []
         self.lost: list[Lost] = []
@@ -48,12 +49,16 @@ class _Expander:
                 self._apply(unit, built)
             units = [resource for resource in self.objects[first:] if is_kustomization(resource.ref)]
         scoped = self._scoped()
-        moved = (
-            m for m in self.moved if scoped[m.resource].ref.namespace or m.resource.ref.kind == "Namespace"
-        )
+        # What kustomize wrote into a cluster-wide object moves nothing, unless it renamed a Namespace.
+        placed = {old for old, new in scoped.items() if new.ref.namespace or new.ref.kind == "Namespace"}
+        moved = (entry for entry in self.moved if entry.resource in placed)
         undefined = (entry._replace(resource=scoped[entry.resource]) for entry in self.undefined)
         return FluxExpansion(
-            tuple(scoped.values()), tuple(self.unseen), tuple(undefined), tuple(moved), tuple(self.lost)
+            tuple(scoped.values()),
+            tuple(self.unseen.values()),
+            tuple(undefined),
+            tuple(moved),
+            tuple(self.lost),
         )
 
     def _next(self) -> list[tuple[Resource, tuple[Built, ...]]]:
@@ -81,14 +86,18 @@ class _Expander:
             if unit.ref not in self.levels:  # a unit may well apply itself
                 self.levels[unit.ref] = self.levels[unit.unit] + 1 if unit.unit else 1
                 if unseen := self._refusal(unit):
-                    self.unseen.append(unseen)
+                    self._report(unseen)
                 else:
                     wanted.append(unit)
         for unit, result in zip(wanted, self.builder.builds(wanted, self.tree, self.cache), strict=True):
-            if isinstance(result, tuple):
-                self.waiting.append((unit, result))
-            else:
-                self.unseen.append(Unseen(unit.ref, str(result), isinstance(result, BadInput)))
+            self.waiting.append((unit, result.objects))
+            if result.problem:
+                self._report(Unseen(unit.ref, result.problem, result.broken))
+
+    def _report(self, unseen: Unseen) -> None:
+        """One reason for each unit: the first, unless a later one shows that it is broken."""
+        if unseen.unit not in self.unseen or unseen.broken:
+            self.unseen[unseen.unit] = unseen
 
     def _refusal(self, unit: Resource) -> Unseen | None:
         source, path, patterns = source_of(unit), path_of(unit), self.scenario.sources
@@ -112,20 +121,19 @@ class _Expander:
         )
         try:
             results = self.builder.substituted(objects, variables)
-        except BadInput as error:
-            self.unseen.append(Unseen(unit.ref, str(error), broken=variables.complete))
+        except (BadInput, OutOfSight) as error:
+            self._report(Unseen(unit.ref, str(error), variables.complete and isinstance(error, BadInput)))
             return
         cluster, spec = target_cluster(unit), mapping_at(unit.body, "spec")
-        problem = None
         for built, (body, undefined) in zip(objects, results, strict=True):
             if not (body.get("apiVersion") and body.get("kind") and dig(body, "metadata", "name")):
                 reason = f"a {built.body.get('kind')} is left with no name, kind or apiVersion"
                 causes = "".join(f"; ${{{name}}} is not defined" for name in undefined)
-                problem = Unseen(unit.ref, reason + causes, broken=True)
+                self._report(Unseen(unit.ref, reason + causes, broken=True))
                 continue
             ref = kinds.ref_of(body, "", cluster=cluster)
             if variables.active and any(map(is_unknown, ref)):
-                problem = problem or Unseen(unit.ref, f"the variables in the name of {ref} are not known")
+                self._report(Unseen(unit.ref, f"the variables in the name of {ref} are not known"))
                 continue
             resource = Resource(ref, _with_metadata(body, spec), "flux", built.source, unit=unit.ref)
             self.objects.append(resource)
@@ -135,8 +143,6 @@ class _Expander:
             own, now = built.own_namespace, ref.name if ref.kind == "Namespace" else ref.namespace
             if spec.get("targetNamespace") and own not in ("", now) and not is_unknown(own):
                 self.moved.append(Moved(resource, own))
-        if problem:
-            self.unseen.append(problem)
 
     def _scoped(self) -> dict[Resource, Resource]:
         """Each object with its final identity: only now is it known which custom kinds have no namespace."""

@@ -51,6 +51,7 @@ class Inputs:
     files: dict[str, str] = field(default_factory=dict)  # each with its digest
     written: dict[str, str] = field(default_factory=dict)  # files that are not the repository's
     manifests: list[str] = field(default_factory=list)  # the files that hold objects
+    remote: list[str] = field(default_factory=list)  # bases that were left out
 
 
 def gather(tree: Tree, folder: str, components: Iterable[str]) -> Inputs:
@@ -135,7 +136,11 @@ class _Folder:
         safe = dict(kustomization)
         for key in kustomization:
             if key in rewrite:
-                safe[key] = [rewrite[key](item) for item in _items(kustomization, key)]
+                items = _items(kustomization, key)
+                if key in ("resources", "bases"):  # these only add objects, so the others are still right
+                    self.inputs.remote += filter(_is_remote, items)
+                    items = [item for item in items if not _is_remote(item)]
+                safe[key] = list(map(rewrite[key], items))
         if safe.get("openapi"):
             safe["openapi"] = self._with_path(safe["openapi"])
         self.inputs.kustomizations[self.path] = safe
@@ -143,9 +148,8 @@ class _Folder:
     def _find(self, reference: Any) -> str:
         if not isinstance(reference, str):
             raise BadInput(f"the kustomization in {self.path} holds something else where a path belongs")
-        if _REMOTE.match(reference):
-            address = re.sub(r"(?<=//)[^/]*@|\?.*", "", reference)  # either part may hold a token
-            raise OutOfSight(f"it has a remote base, {address}")
+        if _is_remote(reference):
+            raise not_fetched(reference)
         return self.tree.resolve(join(self.path, reference))
 
     def _relative(self, path: str) -> str:
@@ -220,6 +224,15 @@ class _Folder:
             if kind == "ReplacementTransformer":
                 return plugin | {"replacements": list(map(self._with_path, _items(plugin, "replacements")))}
         raise OutOfSight(f"{self.path} uses the plugin {kind}")
+
+
+def not_fetched(reference: str) -> OutOfSight:
+    address = re.sub(r"(?<=//)[^/]*@|\?.*", "", reference)  # either part may hold a token
+    return OutOfSight(f"it has a remote base, {address}")
+
+
+def _is_remote(entry: Any) -> bool:
+    return isinstance(entry, str) and bool(_REMOTE.match(entry))
 
 
 def _is_inline(entry: Any) -> bool:

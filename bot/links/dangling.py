@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from bot.findings import Occurrence
 from bot.flux.model import is_unknown
 from bot.kube import fields
-from bot.kube.objects import Body, Resource, dig, mapping_at
+from bot.kube.objects import Body, Resource, dig, mapping_at, mappings_at
 from bot.links import named
 from bot.links.named import Link, Name
 from bot.links.opaque import Opaque
@@ -56,7 +56,7 @@ def removed(render: Render, previous: Render) -> Found:
             continue
         if target not in hints and len(hints) < _HINTS:
             hints[target] = _successor(target, arrived[target.kind, target.cluster])
-        certain = link.verb == "needs" and not doubts and _is_deleted(before[target], previous)
+        certain = _is_vital(resource, link) and not doubts and _is_deleted(before[target], previous)
         found = Occurrence(
             "error" if certain else "warning",
             f"{target} is renamed or removed, but still named",
@@ -91,6 +91,19 @@ def _successor(old: Name, arrived: list[Name]) -> tuple[str, ...]:
     return tuple(
         f"new in this change: {old.kind}/{name}" for name in get_close_matches(old.name, names, 1, 0.4)
     )
+
+
+def _is_vital(resource: Resource, link: Link) -> bool:
+    """A hook may never run, or run before the deletion; a volume that nothing mounts is never read."""
+    if "volumes" in link.path:
+        at = link.path.index("volumes")
+        pod, name = (
+            fields.get(resource.body, path) for path in (link.path[:at], (*link.path[: at + 2], "name"))
+        )
+        containers = mappings_at(pod, "containers") + mappings_at(pod, "initContainers")
+        if all(mount.get("name") != name for one in containers for mount in mappings_at(one, "volumeMounts")):
+            return False
+    return link.verb == "needs" and resource.origin != "hook"
 
 
 def _is_deleted(resource: Resource, previous: Render) -> bool:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from bot.flux.units import target_cluster, target_namespace
 from bot.kube import fields, kinds
+from bot.kube.edges import is_unit
 from bot.kube.fields import FieldPath
-from bot.kube.objects import Body, Ref, Resource, dig, is_helm_release, is_kustomization
+from bot.kube.objects import Body, Ref, Resource, dig, is_helm_release
 
 _POD_PLACES = (("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec"), ("spec",))
 # How charts' values and custom resources usually call a name; `x.name` is read as `x`.
@@ -82,7 +83,7 @@ def _listed(resource: Resource) -> Iterator[Link]:
                 if name and isinstance(name, str) and holder.get("optional") is not True:
                     named = str(holder.get("kind") or kind[:-1]) if kind.endswith("?") else kind
                     target = _name(named, name + suffix, holder, resource.ref)
-                    if is_kustomization(resource.ref) and "healthChecks" in path:
+                    if is_unit(resource.ref) and steps[1] in ("healthChecks", "serviceAccountName"):
                         target = target._replace(cluster=target_cluster(resource))
                     key = holder.get("key") if "valueFrom" in path else None
                     yield Link(verb, target, (*path, steps[-1]), None if key is None else str(key))

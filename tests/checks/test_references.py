@@ -45,6 +45,14 @@ def test_what_a_pod_reads_is_taken_away(repo, before, after, expected):
     assert change(repo, [READS_KEY, before], [READS_KEY, *after]) == expected
 
 
+@pytest.mark.parametrize(
+    ("mounts", "severity"), [([{"name": "v", "mountPath": "/v"}], "error"), ([], "warning")]
+)
+def test_only_a_volume_that_is_mounted_is_sure_to_break(repo, mounts, severity):
+    user = pod(container={"volumeMounts": mounts}, volumes=[{"name": "v", "secret": {"secretName": "db"}}])
+    assert change(repo, [user, secret()], [user]) == [(severity, GONE)]
+
+
 def test_a_reference_is_renamed_without_its_object(repo):
     account = thing("ServiceAccount", "web")
     before, after = ([account, pod(serviceAccountName=name)] for name in ("web", "app-web"))

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bot.errors import BadInput
 from bot.flux.envsubst import evaluate, parse
+from bot.flux.inputs import OutOfSight
 
 VALUES = {"HOST": "db.eu.example", "EMPTY": "", "UP": "LOUD"}
 
@@ -41,6 +42,11 @@ def test_an_unknown_value_is_neither_undefined_nor_defaulted():
 def test_what_flux_refuses(text):
     with pytest.raises(BadInput, match="Flux cannot read"):
         parse(text)
+
+
+def test_expressions_that_multiply_their_text_are_stopped():
+    with pytest.raises(OutOfSight, match="more than 32 MB"):
+        evaluate(parse("${A//a/" * 9 + "${A}" + "}" * 9), {"A": "a" * 100}, True)
 
 
 @given(st.text(st.sampled_from("${}:-=/#%\\AUP1*[")))

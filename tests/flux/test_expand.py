@@ -193,6 +193,17 @@ def test_no_field_leads_out_of_the_repository(expand, repo, tmp_path, monkeypatc
         assert unseen(result) == [("a", reason, broken)]
 
 
+def test_the_local_part_of_a_unit_with_a_remote_base_is_built_if_it_can_be(expand):
+    kustomization = {"resources": ["https://git.invalid/base", "cm.yaml"]}
+    files = {"a/kustomization.yaml": kustomization, "a/cm.yaml": thing("ConfigMap", "cm")}
+    patches = [{"patch": json.dumps(thing("Secret", "remote"))}]
+    result = expand(files, unit("a"), unit("b", "a", patches=patches))
+    assert [(r.unit.name, r.ref.name) for r in result.objects] == [("a", "cm")]
+    assert unseen(result) == [
+        (name, "it has a remote base, https://git.invalid/base", False) for name in "ab"
+    ]
+
+
 def test_links_and_built_in_plugins_work_within_the_repository(expand, repo):
     plugin = thing("PatchTransformer", "p", None, "builtin", path="patch.yaml", target={"kind": "ConfigMap"})
     repo.write({"shared/cm.yaml": json.dumps(thing("ConfigMap", "cm")), "a/plugin.yaml": json.dumps(plugin)})
