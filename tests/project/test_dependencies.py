@@ -8,8 +8,9 @@ import yaml
 from bot import limits
 from bot.cache import Cache, FolderStore
 from bot.errors import BadInput
-from bot.project.dependencies import download, logins, versions
-from bot.project.dependencies.build import built
+from bot.project.dependencies import Unreachable, download, logins, versions
+from bot.project.dependencies.build import built, turned_off
+from bot.project.model import Scenario
 from bot.project.tree import FolderTree
 from tests.project.chart_servers import ChartServer, archive
 from tests.repos import told
@@ -240,3 +241,44 @@ def test_constraints_are_read_as_helm_reads_them(repo):
     rendered = subprocess.run(["helm", "template", repo.path / "chart"], capture_output=True, check=True)
     answers = zip(pairs, yaml.safe_load(rendered.stdout)["a"], strict=True)
     assert [(pair, fits) for pair, fits in answers if versions.satisfies(pair[1], pair[0]) != fits] == []
+
+
+@pytest.mark.parametrize(
+    ("condition", "defaults", "file", "assigned", "is_off"),
+    [
+        ("db.enabled", "db: {enabled: false}", "", (), True),
+        ("db.enabled", "db: {enabled: true}", "db: {enabled: false}", (), True),
+        ("db.enabled,other", "", "", ("db.enabled=false",), True),
+        ("db.enabled", "db: {enabled: false}", "", ("db.enabled=true",), False),
+        ("db.enabled", "db: {enabled: false}", "db: {enabled: null}", (), False),
+        ("db.enabled", "db: {enabled: 'false'}", "", (), False),
+        ("db.enabled,other", "other: false", "", (), False),
+        ("", "db: {enabled: false}", "", (), False),
+    ],
+)
+def test_a_dependency_is_off_only_where_its_own_defaults_cannot_matter(
+    repo, condition, defaults, file, assigned, is_off
+):
+    depend(repo, "https://charts.example.com", condition=condition)
+    repo.write({"chart/values.yaml": defaults, "v.yaml": file})
+    scenario = Scenario("chart", "a", "a", values=("v.yaml",), set=assigned)
+    assert turned_off(FolderTree(repo.path), scenario) == ({"db"} if is_off else set())
+
+
+@pytest.mark.parametrize(("version", "alias"), [("1.0.0", "db"), ("1.x.x", "other"), (">0.1", "other")])
+def test_helm_renders_the_same_without_a_dependency_that_is_off(repo, server, tmp_path, version, alias):
+    server.publish("db", "1.0.0")
+    repo.chart("kind: ConfigMap\napiVersion: v1\ndata: {{ toJson .Values }}", f"{alias}: {{enabled: false}}")
+    depend(repo, server.url, version, condition=f"{alias}.enabled", alias=alias)
+
+    def rendered(hosts, off):
+        folder = tmp_path / str(len(off))
+        files = built(FolderTree(repo.path), "chart", hosts, Cache(FolderStore(tmp_path / "cache")), off)
+        for name, file in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(file.read())
+        return subprocess.run(["helm", "template", folder], capture_output=True, check=True).stdout
+
+    with pytest.raises(Unreachable):
+        rendered((), ())
+    assert rendered((), {"db"}) == rendered(None, ())

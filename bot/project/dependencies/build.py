@@ -1,17 +1,22 @@
 """A chart's files with its dependencies in place. Helm takes no part, so it never sees a credential."""
 
+import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from bot import limits
 from bot.cache import Cache
 from bot.errors import BadInput
-from bot.kube.objects import mappings_at
+from bot.kube.objects import dig, mappings_at
+from bot.project import values
 from bot.project.chart import ChartFile, chart_files, metadata, unpacked
-from bot.project.dependencies.versions import satisfies
-from bot.project.tree import Tree, join
+from bot.project.dependencies import Unreachable
+from bot.project.dependencies.versions import example, satisfies
+from bot.project.model import Scenario
+from bot.project.tree import Tree, blob_id, join
 
 _MOST_DEPENDENCIES = 500
 _DEEPEST = 10
@@ -23,6 +28,7 @@ class Dependency(NamedTuple):
     name: str
     version: str  # a constraint
     repository: str
+    condition: str = ""
     locked: str = ""
 
 
@@ -33,9 +39,17 @@ class _Vendored(NamedTuple):
 
 
 def built(
-    tree: Tree, chart: str, hosts: tuple[str, ...] | None, cache: Cache, above: tuple[str, ...] = ()
+    tree: Tree,
+    chart: str,
+    hosts: tuple[str, ...] | None,
+    cache: Cache,
+    off: Collection[str] = (),
+    above: tuple[str, ...] = (),
 ) -> dict[str, ChartFile]:
-    """`chart_files`, plus missing dependencies, less the stale archives that those replace."""
+    """`chart_files`, plus missing dependencies, less the stale archives that those replace.
+
+    Those named in `off` are not fetched: Helm demands that they be there, and then drops them unread.
+    """
     files = chart_files(tree, chart)
     wanted = _declared(tree, chart)
     vendored = [*_vendored(files, {dependency.name for dependency in wanted})] if wanted else []
@@ -49,13 +63,15 @@ def built(
         is_local = dependency.repository.startswith("file://") and not usable.endswith(".tgz")
         source = join(chart, usable or dependency.repository.removeprefix("file://"))
         try:
-            if is_local and source not in sources:
+            if dependency.name in off and not usable:
+                added[f"charts/{dependency.name}/Chart.yaml"] = _empty(dependency)
+            elif is_local and source not in sources:
                 sources.add(source)
                 chain = (*above, tree.resolve(chart))
                 _verify(tree, source, "" if usable else dependency.version, chain)
                 folder = usable or f"charts/{dependency.name}"
                 folder += f"-{len(sources)}" if f"{folder}/Chart.yaml" in added else ""
-                inner = built(tree, source, hosts, cache, chain)
+                inner = built(tree, source, hosts, cache, above=chain)
                 files = {name: file for name, file in files.items() if not name.startswith(f"{folder}/")}
                 added |= {f"{folder}/{name}": file for name, file in inner.items()}
             elif not is_local and not usable:
@@ -65,10 +81,27 @@ def built(
                 added[f"charts/{dependency.name}-{version}.tgz"] = archive
         except BadInput as error:
             why = f" ({copies[0].entry} is out of date)" if copies and not usable else ""
-            raise BadInput(f"dependency {dependency.name}{why}: {error}") from None
+            kind = Unreachable if isinstance(error, Unreachable) else BadInput
+            raise kind(f"dependency {dependency.name}{why}: {error}") from None
         if len(added) > limits.FOLDER_FILES:
             raise BadInput(f"the dependencies hold more than {limits.FOLDER_FILES:,} files")
     return {name: file for name, file in files.items() if name not in stale} | added
+
+
+def turned_off(tree: Tree, scenario: Scenario) -> frozenset[str]:
+    """The dependencies that the scenario's values switch off, whatever their own defaults may be."""
+    paths = filter(tree.is_file, (join(scenario.chart, "values.yaml"), *scenario.values))
+    given = values.merged([*(values.of_file(tree.read(path)) for path in paths), values.of_set(scenario.set)])
+    declared = _declared(tree, scenario.chart)
+    # Helm takes the first of a condition's paths that is set, and the dependency itself may set any.
+    on = {each.name for each in declared if dig(given, *each.condition.split(",")[0].split(".")) is not False}
+    return frozenset(each.name for each in declared) - on
+
+
+def _empty(dependency: Dependency) -> ChartFile:
+    version = dependency.locked or example(dependency.version)  # an alias needs one that fits
+    content = json.dumps({"apiVersion": "v2", "name": dependency.name, "version": version}).encode()
+    return ChartFile(blob_id(content), partial(bytes, content))
 
 
 def _declared(tree: Tree, chart: str) -> list[Dependency]:
@@ -85,8 +118,8 @@ def _declared(tree: Tree, chart: str) -> list[Dependency]:
         return []
 
     def texts(entry: dict[str, Any]) -> Dependency:
-        name, version, repository = (str(entry.get(key) or "").strip() for key in Dependency._fields[:3])
-        return Dependency(name, version, repository.rstrip("/"))
+        written = Dependency(*(str(entry.get(key) or "").strip() for key in Dependency._fields[:4]))
+        return written._replace(repository=written.repository.rstrip("/"))
 
     declared = [each for each in map(texts, listed("requirements.yaml", "Chart.yaml")) if each.repository]
     if len(declared) > _MOST_DEPENDENCIES:

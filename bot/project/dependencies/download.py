@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 
 from bot import limits
 from bot.errors import BadInput
+from bot.project.dependencies import Unreachable
 from bot.project.dependencies.logins import origin
 
 SECONDS = 120  # for all the requests of one dependency
@@ -55,7 +56,7 @@ class Client:
         _, host, port = origin(url)
         names = (host, f"{host}:{port}")
         if self.hosts is not None and not any(fnmatchcase(n, p.lower()) for n in names for p in self.hosts):
-            raise BadInput(
+            raise Unreachable(
                 f"{host} is not a host that the bot may fetch from; vendor the chart, "
                 "or ask the bot's operator to add the host to DAYTWO_DEPENDENCY_HOSTS"
             )
@@ -95,17 +96,17 @@ class Client:
                         raise BadInput(f"{shown(url)} is larger than {limits.CHART_SIZE // limits.MB} MB")
                 return Answer(response.status_code, response.headers, bytes(content), url)
         except requests.exceptions.SSLError:
-            cause = "its certificate is not trusted; set REQUESTS_CA_BUNDLE to your authority's file"
+            cause = "has a certificate that is not trusted; set REQUESTS_CA_BUNDLE to your authority's file"
         except (OSError, ValueError, urllib3.exceptions.HTTPError):
             # The library's own words would repeat the whole address, and change from run to run.
-            cause = "it cannot be reached, or stopped answering; try again, or vendor the chart"
+            cause = "cannot be reached, or stopped answering; try again, or vendor the chart"
         finally:
             adapter.close()
-        raise BadInput(f"{shown(url)}: {cause}")
+        raise Unreachable(f"{origin(url)[1]} {cause}")
 
     def _time_left(self, url: str) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
-            raise BadInput(f"{shown(url)} took longer than {SECONDS} s; try again, or vendor the chart")
+            raise Unreachable(f"{shown(url)} took longer than {SECONDS} s; try again, or vendor the chart")
         return left
 
 

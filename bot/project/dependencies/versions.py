@@ -38,6 +38,12 @@ def newest(versions: Iterable[str], constraint: str) -> str | None:
     return max((each for each in versions if satisfies(each, constraint or "*")), key=_of, default=None)
 
 
+def example(constraint: str) -> str:
+    """A version that fits, if one of its own bounds does."""
+    bounds = [".".join([*one.split("."), "0", "0"][:3]) for one in re.findall(r"\d+(?:\.\d+)*", constraint)]
+    return newest([constraint, *bounds, "0.0.0", "9999.0.0"], constraint) or "0.0.0"
+
+
 def _of(version: str) -> Order:
     found = _VERSION.fullmatch(version)
     assert found
