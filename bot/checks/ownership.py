@@ -117,7 +117,7 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     first = rehearsal.get("install")
     if first and "twin" in policy.steps and not _is_single(rehearsal.scenario, policy):
         if twin := rehearsal.get("twin"):
-            yield from claims.shared(first, twin)
+            yield from claims.shared(first, twin, rehearsal.scenario.chart)
         if neighbour := rehearsal.get(NEIGHBOUR.name):
             yield from selectors.across_releases(first, neighbour)
 

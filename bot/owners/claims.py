@@ -1,5 +1,6 @@
 """Objects that are written twice: within a release, by two Flux units, or by two releases."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -122,7 +123,7 @@ def moved(render: Render, names: Names) -> Iterator[Occurrence]:
             )
 
 
-def shared(first: Render, twin: Render) -> Iterator[Occurrence]:
+def shared(first: Render, twin: Render, chart: str) -> Iterator[Occurrence]:
     ours, theirs = owned(first), owned(twin)
     both = [resource for ref, resource in ours.items() if ref in theirs]
     is_platform = len(both) >= _PLATFORM and 2 * len(both) > len(ours)
@@ -133,8 +134,9 @@ def shared(first: Render, twin: Render) -> Iterator[Occurrence]:
             twin.step.name,
             "info" if is_platform else "warning",
             f"releases in two namespaces both own {kind}",
-            "Put the release's namespace into the name, or list the chart under `installed_once` in the "
-            "policy `ownership`.",
+            "If a cluster has only one release of this chart, say so in .daytwo/policies/ownership.yaml: "
+            f"`{{id: ownership, with: {{installed_once: [{json.dumps(chart)}]}}}}`. "
+            "Otherwise put the release's namespace into the name.",
             f"the same release name in the namespaces {first.namespace} and {twin.namespace} gives the same "
             "object",
         )

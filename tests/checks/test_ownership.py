@@ -119,7 +119,8 @@ def test_two_releases_in_different_namespaces(repo):
         ("ClusterRole/app", "warning", f"{TWIN} a cluster-scoped object"),
         ("ConfigMap/fixed", "warning", f"{TWIN} an object in a fixed namespace"),
     ]
-    amend(repo, {"installed_once": ["cha*"]})
+    advice = repo.check(only=("ownership",)).findings[0].remedy.split("`")[1]
+    repo.write({".daytwo/policies/ownership.yaml": advice})
     assert found(repo) == []
 
 
