@@ -20,6 +20,7 @@ from tests.repos import DAYTWO
 from tests.service import charts
 from tests.service.fleet import SECRET, kill, until
 
+MANUAL = ROOT / "docs" / "operating.md"
 KEYS = {
     "DAYTWO_GITLAB_TOKEN": f"{TOKEN}\n",
     "DAYTWO_WEBHOOK_SECRET": SECRET,
@@ -59,7 +60,7 @@ class Pod:
                 list(map(self.moved, command)),
                 env=self.environment,
                 cwd=self.moved(self.container.get("workingDir", "/")),
-                stdout=subprocess.DEVNULL,
+                stdout=log,
                 stderr=log,
             )
         stack.callback(kill, self.process)
@@ -119,13 +120,9 @@ def test_the_containers_review_a_merge_request(private_gitlab, ports, tmp_path):
         worker.wait("startup")
         assert web.passes("liveness") and not web.passes("readiness")
         redis.start(stack, "--bind", "127.0.0.1")
-        for pod, probe in [
-            (redis, "readiness"),
-            (redis, "liveness"),
-            (web, "readiness"),
-            (worker, "liveness"),
-        ]:
-            pod.wait(probe)
+        redis.wait("readiness")
+        web.wait("readiness")
+        assert redis.passes("liveness") and worker.passes("liveness")
         stranger = [programs.locate("redis-cli"), "-p", ports["6379"], "ping"]
         assert b"NOAUTH" in subprocess.run(stranger, capture_output=True).stdout
 
@@ -138,10 +135,7 @@ def test_the_containers_review_a_merge_request(private_gitlab, ports, tmp_path):
         scrape = pods(objects)["web"]["metadata"]["annotations"]
         metrics = f"http://127.0.0.1:{ports[scrape['prometheus.io/port']]}{scrape['prometheus.io/path']}"
         served = re.findall(r"^# TYPE (daytwo_\w+)", call("GET", metrics).text, re.MULTILINE)
-        manual = (ROOT / "docs" / "operating.md").read_text()
-        assert set(re.findall(r"`(daytwo_\w+)[`{]", manual)) == {
-            name for name in served if not name.endswith("_created")
-        }
+        assert set(served) == set(re.findall(r"`(daytwo_\w+)[`{]", MANUAL.read_text()))
 
         for pod in (worker, web, redis):
             pod.process.terminate()
@@ -173,8 +167,7 @@ def test_the_chart_and_the_manual_name_the_settings_that_exist():
     settings = {f"DAYTWO_{name.upper()}" for name in Settings.model_fields}
     settings |= {"DAYTWO_DATA_DIR", "DAYTWO_RENDER_SECONDS"}  # `daytwo check` reads these too
     worker = container(rendered("--values", CHART / "ci" / "everything-values.yaml"), "worker")
-    manual = (ROOT / "docs" / "operating.md").read_text()
 
     given = {variable["name"] for variable in worker["env"] if variable["name"].startswith("DAYTWO_")}
     assert given - {"DAYTWO_CHART_REDIS_PASSWORD"} == settings
-    assert set(re.findall(r"^\| `(DAYTWO_\w+)`", manual, re.MULTILINE)) == settings
+    assert set(re.findall(r"^\| `(DAYTWO_\w+)`", MANUAL.read_text(), re.MULTILINE)) == settings
