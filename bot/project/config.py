@@ -1,6 +1,7 @@
 """From `.daytwo.yaml`, or from its absence, to the scenarios to rehearse."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -22,6 +23,9 @@ from bot.rehearsal.steps import STEPS
 
 NAMES = (".daytwo.yaml", ".daytwo.yml")
 
+_MISNAMED = re.compile(r"(\.?daytwo|\.daytwo/(\.?daytwo|config))(\.ya?ml)+(\.txt)?", re.IGNORECASE)
+_PATHS = ("path", "discover", "values", "cluster", "chart")
+
 Entry = dict[str, Any]
 
 
@@ -42,6 +46,8 @@ def find_config(tree: Tree) -> ConfigFile | None:
 
 def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -> Project:
     """`lenient` is for a tree that the config was not written for: what is not there is left out."""
+    if not config and not lenient:
+        refuse(_misnamed(tree))
     document = _read(config) if config else Document(NAMES[0], {})
     scenarios = tuple(islice(_Charts(tree, document, lenient).scenarios(), limits.SCENARIOS + 1))
     refuse(document.mistakes)
@@ -50,10 +56,27 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
             f"more than {limits.SCENARIOS:,} scenarios; list fewer under `charts` in {NAMES[0]}"
         )
     waivers = (
-        _waiver(entry, document.location(("waivers", index)))
+        _waiver(_slashed(entry), document.location(("waivers", index)))
         for index, entry in enumerate(document.value.get("waivers", ()))
     )
     return Project(scenarios, tuple(waivers), document.value.get("mode") == "advisory")
+
+
+def _misnamed(tree: Tree) -> Iterator[Mistake]:
+    """A config that nothing reads would leave its scenarios unchecked, and the run passing."""
+    for path in (*tree.names("."), *(f".daytwo/{name}" for name in tree.names(".daytwo"))):
+        if _MISNAMED.fullmatch(path) and discovery.field(tree, path, "version") in (1, "1"):
+            cause = f"the config is read only from {NAMES[0]} at the root; rename it, or give it to --config"
+            yield Mistake(Location(path), cause)
+
+
+def _slashed(entry: Entry) -> Entry:
+    """Paths as they are copied on Windows."""
+
+    def forward(value: Any) -> Any:
+        return value.replace("\\", "/") if isinstance(value, str) else [*map(forward, value)]
+
+    return {key: forward(value) if key in _PATHS else value for key, value in entry.items()}
 
 
 def _read(config: ConfigFile) -> Document:
@@ -106,7 +129,7 @@ class _Charts:
 
     def _entries(self, at: FieldPath, listed: Any) -> list[tuple[FieldPath, Entry]]:
         return [
-            ((*at, index), {key: entry[key] for key in entry if self._usable((*at, index), key)})
+            ((*at, index), _slashed({key: entry[key] for key in entry if self._usable((*at, index), key)}))
             for index, entry in enumerate(listed)
             if isinstance(entry, dict)
         ]
@@ -119,8 +142,15 @@ class _Charts:
             return [((), chart, {}) for chart in self._known]
         named = []
         matched: dict[str, tuple[FieldPath, str, Entry]] = {}
-        for at, entry in self._entries(("charts",), self.document.value["charts"]):
-            if "path" not in entry:
+        entries = [
+            pair for pair in self._entries(("charts",), self.document.value["charts"]) if "path" in pair[1]
+        ]
+        exclusions = [(at, entry) for at, entry in entries if entry["path"].startswith("!")]
+        excluded = {chart for at, entry in exclusions for chart in self._excluded(at, entry)}
+        if exclusions and len(exclusions) == len(entries):
+            matched = {chart: ((), chart, {}) for chart in self._known}
+        for at, entry in entries:
+            if entry["path"].startswith("!"):
                 continue
             path = join(entry["path"]).removesuffix("/Chart.yaml")
             if discovery.exists(self.tree, join(path, "Chart.yaml")):
@@ -129,14 +159,21 @@ class _Charts:
                 else:
                     named.append((at, path, entry))
                 continue
-            known = self._known
-            found = sorted(set(discovery.matches(self.tree, ".", path)).intersection(known))
-            matched |= {chart: (at, chart, entry) for chart in found}
-            if not found:
-                self._absent((*at, "path"), f"no chart at {quoted(entry['path'])}{hint(path, known)}")
-        for _, chart, _ in named:
+            matched |= {chart: (at, chart, entry) for chart in self._matching(at, path)}
+        for chart in excluded.union(chart for _, chart, _ in named):
             matched.pop(chart, None)
         return [*matched.values(), *named]
+
+    def _matching(self, at: FieldPath, pattern: str) -> list[str]:
+        found = sorted(set(discovery.matches(self.tree, ".", pattern)).intersection(self._known))
+        if not found:
+            self._absent((*at, "path"), f"no chart at {quoted(pattern)}{hint(pattern, self._known)}")
+        return found
+
+    def _excluded(self, at: FieldPath, entry: Entry) -> list[str]:
+        for key in entry.keys() - {"path"}:
+            self.document.object_to((*at, key), "a chart that is left out has no settings")
+        return self._matching(at, join(entry["path"][1:]).removesuffix("/Chart.yaml"))
 
     def _scenarios(self, at: FieldPath, chart_entry: Entry, defaults: Scenario) -> list[Scenario]:
         chart = defaults.chart

@@ -45,7 +45,7 @@ def _is_part(folder: str, charts: set[str]) -> bool:
     )
 
 
-def _field(tree: Tree, path: str, key: str) -> Any:
+def field(tree: Tree, path: str, key: str) -> Any:
     """A file that cannot be read has no fields: the render that needs it says what is wrong."""
     try:
         return dig(documents.load(tree.read(path)), key)
@@ -54,12 +54,12 @@ def _field(tree: Tree, path: str, key: str) -> Any:
 
 
 def is_library(tree: Tree, chart: str) -> bool:
-    return bool(_field(tree, join(chart, "Chart.yaml"), "type") == "library")
+    return bool(field(tree, join(chart, "Chart.yaml"), "type") == "library")
 
 
 def release_name(tree: Tree, chart: str) -> str:
     """The chart's name, which may hold what Helm refuses in a release's."""
-    name = str(_field(tree, join(chart, "Chart.yaml"), "name") or posixpath.basename(chart))
+    name = str(field(tree, join(chart, "Chart.yaml"), "name") or posixpath.basename(chart))
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:_LONGEST_RELEASE].strip("-") or "release"
 
 

@@ -13,6 +13,18 @@ Schema = Mapping[str, Any]
 
 _MOST_CHOICES = 16
 MOST_MISTAKES = 100
+# Keys that people expect, and what daytwo has in their place.
+_EXCLUDING = 'to leave a chart out, put `- path: "!charts/old"` under `charts` in .daytwo.yaml'
+_INSTEAD = {
+    "policies": "policies go in .daytwo/policies/",
+    "rules": "policies go in .daytwo/policies/",
+    "checks": "policies go in .daytwo/policies/",
+    "waivers": "waivers go at the top level of .daytwo.yaml",
+    "description": "write it as a comment",
+    "exclude": _EXCLUDING,
+    "skip": _EXCLUDING,
+    "ignore": "to accept a finding, list it under `waivers` in .daytwo.yaml",
+}
 _TYPES = {
     "object": "a mapping (key: value)",
     "array": "a list",
@@ -79,7 +91,10 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
                 if key not in keys and " " in key and value[key] is None:
                     yield (*path, key), "unknown key; between { and }, quote text that holds a comma"
                 elif key not in keys:
-                    yield (*path, key), f"unknown key{_belongs(key, keys) or hint(key, keys)}"
+                    yield (
+                        (*path, key),
+                        f"unknown key{_belongs(key, keys) or _instead(key, keys) or hint(key, keys)}",
+                    )
         case "required":
             misspelt = {nearest(key, keys) for key in value if key not in keys}
             for key in rule:
@@ -92,6 +107,8 @@ def _reworded(error: Any) -> Iterator[tuple[FieldPath, str]]:
             advice = '; quote text that holds ": "' if wanted == "text" and isinstance(value, dict) else ""
             if "examples" in error.schema:
                 advice = f"; write it like {quoted(error.schema['examples'][0])}"
+            elif keys and isinstance(value, str) and path and isinstance(path[-1], int):
+                advice = f"; write it like `- {next(iter(keys))}: {quoted(value)}`"
             yield path, f"expected {wanted}, found {found or quoted(value)}{advice}"
         case "enum" | "const":
             yield path, f"{quoted(value)} is not valid{hint(value, error.schema.get('enum', [rule]))}"
@@ -113,3 +130,7 @@ def _belongs(key: str, keys: Mapping[str, Schema]) -> str | None:
     """For a key that is indented too little."""
     below = (name for name, inner in keys.items() if key in inner.get("items", inner).get("properties", ()))
     return next((f"; it belongs under `{name}`" for name in below), None)
+
+
+def _instead(key: str, keys: Mapping[str, Schema]) -> str | None:
+    return f"; {_INSTEAD[key]}" if key in _INSTEAD and not nearest(key, keys) else None

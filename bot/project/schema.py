@@ -63,7 +63,10 @@ _SCENARIO = record(
     {
         "name": text("The scenario's name. That of a discovered scenario takes its place."),
         "discover": text("A glob: each folder or YAML file that matches is a scenario."),
-        "values": texts("Values files, in order. With `discover`, they follow each scenario's own."),
+        "values": texts(
+            "Values files, in order. With `discover`, they follow each scenario's own.",
+            examples=["prod-values.yaml"],
+        ),
         "set": texts("Values, as for `helm --set`.", pattern="=", examples=["key=value"]),
         "toggles": texts("Switches (globs of value paths) to try flipped when a change touches them."),
         **SETTINGS,
@@ -72,7 +75,7 @@ _SCENARIO = record(
 
 _CHART = record(
     {
-        "path": text("The chart's folder, from the repository's root; may be a glob."),
+        "path": text("The chart's folder, from the repository's root; may be a glob; `!` leaves charts out."),
         **SETTINGS,
         "scenarios": {
             "description": "Default: `test-values/*/` and `ci/*-values.yaml`, else the chart's own values.",

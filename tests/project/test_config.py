@@ -98,11 +98,12 @@ def test_every_key(tree):
         WHOLE.replace("flux", "Flux").replace("advisory", "ADVISORY").replace("install", "Install"),
         WHOLE.replace("version: 1", 'version: "1"').replace('"1.30"', "v1.30"),
         WHOLE.replace("charts/web", "./charts/web/"),
+        WHOLE.replace("charts/web", ".\\charts\\web").replace("fixtures/", "fixtures\\"),
         WHOLE.replace("  - path", "    path").replace("  - {policy", "    {policy"),
         WHOLE.replace("deployer: flux", "<<: {deployer: flux, release: overridden}"),
         WHOLE + "---\n# nothing more\n",
     ],
-    ids="crlf-bom utf-16 bare one-string case quoted slashes no-dash merge empty-document".split(),  # noqa: SIM905
+    ids="crlf-bom utf-16 bare one-string case quoted slashes windows no-dash merge empty-document".split(),  # noqa: SIM905
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tree, saved):
     assert load(tree, saved) == load(tree, WHOLE)
@@ -148,6 +149,29 @@ def test_a_chart_listed_by_its_path_leaves_a_glob(tree):
         ("charts/db", "a"),
         ("charts/web", "b"),
     }
+
+
+@pytest.mark.parametrize(
+    ("paths", "charts"),
+    [
+        (["!charts/db"], {"charts/web"}),
+        (["!./charts/d*/", "charts/*"], {"charts/web"}),
+        (["charts/db", "!charts/*"], {"charts/db"}),
+    ],
+)
+def test_charts_can_be_left_out(tree, paths, charts):
+    text = yaml.safe_dump({"version": 1, "charts": [{"path": path} for path in paths]})
+    assert {one.chart for one in load(tree, text).scenarios} == charts
+
+
+@pytest.mark.parametrize("name", ["daytwo.yaml", ".Daytwo.yml", ".daytwo.yaml.txt", ".daytwo/config.yaml"])
+def test_a_misnamed_config_is_not_passed_over(repo, name):
+    repo.write({name: "kind: HelmRelease"})
+    assert load_project(FolderTree(repo.path), None) == Project()
+    repo.write({name: "version: 1"})
+    assert load_project(FolderTree(repo.path), None, lenient=True) == Project()
+    with pytest.raises(CannotCheck, match=f"^{name}: .* rename it"):
+        load_project(FolderTree(repo.path), None)
 
 
 def test_lenient_leaves_out_what_is_not_there(tree):
@@ -203,7 +227,8 @@ def test_all_mistakes_are_told_at_once(tree):
         'c.yaml:13: charts[3].scenarios[0].values[3]: "../../../x.yaml" is outside the repository',
         'c.yaml:14: charts[3].scenarios[1].set[0]: expected text, found a mapping; write it like "key=value"',
         'c.yaml:16: charts[3].scenarios[3].name: a second scenario named "c"',
-        'c.yaml:17: charts[3].scenarios[4]: expected a mapping (key: value), found "just-a-name"',
+        'c.yaml:17: charts[3].scenarios[4]: expected a mapping (key: value), found "just-a-name"; '
+        'write it like `- name: "just-a-name"`',
         'c.yaml:19: waivers[0]: "reason" is missing. Why the finding is acceptable.',
         'c.yaml:20: waivers[1].reason: " " is not valid; write it like "recreated by hand"',
         'c.yaml:20: waivers[1].expires: "2027-02-30" is not valid; write it like "2027-03-01"',
@@ -223,6 +248,12 @@ def test_all_mistakes_are_told_at_once(tree):
         (b"```yaml\nversion: 1\n```", 1, "Markdown fence"),
         (b"version: 1\nwaivers: [{policy: a, reason: known, and fine}]", 2, "quote text that holds a comma"),
         (b"- version: 1\n", 1, "found a list"),
+        (b"version: 1\ncharts: [charts/db]", 2, 'write it like `- path: "charts/db"`'),
+        (b"version: 1\ncharts: [{path: charts/db, scenarios: [{values: {a: 1}}]}]", 2, "prod-values.yaml"),
+        (b"version: 1\npolicies: []", 2, "policies go in .daytwo/policies/"),
+        (b"version: 1\nexclude: [charts/db]", 2, '`- path: "!charts/old"`'),
+        (b"version: 1\ncharts: [{path: '!charts/bd'}]", 2, 'no chart at "charts/bd"'),
+        (b"version: 1\ncharts: [{path: '!charts/db', steps: install}]", 2, "left out has no settings"),
         (
             b"version: 1\ncharts: [{path: charts/db}, {path: charts/db}]",
             2,
