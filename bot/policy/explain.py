@@ -73,7 +73,10 @@ def as_yaml(policy: Policy) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Lists on one line, as people write them in policies."""
+    """Lists on one line and expressions line by line, as people write them in policies."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
     def represent_sequence(self, tag: str, sequence: Iterable[Any], flow_style: bool | None = None) -> Any:
         return super().represent_sequence(tag, sequence, flow_style=True)

@@ -24,6 +24,17 @@ ASSERT = ("object", "oldObject", "objects", "scenario", "step")
 
 SECONDS = 20  # of processor time, for one expression on all the objects of one step
 
+# What other languages, Helm's templates among them, would lead one to write.
+_FOREIGN = (
+    (r"\{\{", "a policy is no template"),
+    (r"(?<![.\w])and\b", "write && for and"),
+    (r"(?<![.\w])or\b", "write || for or"),
+    (r"(?<![.\w])not\b", "write ! for not, as in !(a in b)"),
+    (r"(?<![=!<>])=(?![=~])", "write == to compare"),
+    (r"=~", 'write text.matches("pattern")'),
+    (r"\.\w+(-[A-Za-z]|[.\w]*/[A-Za-z])", 'write a key that holds - or / like ["a-b"]'),
+)
+
 _asking = threading.Lock()
 
 
@@ -53,14 +64,18 @@ def mistakes(source: str, variables: tuple[str, ...]) -> Iterator[str]:
     elif unknown := re.match(r"undeclared reference to '(\w+)", placed[3]):
         is_call = re.search(rf"\b{unknown[1]}\(", source)
         name = quoted(unknown[1])
-        yield (
-            f"unknown function {name}" if is_call else f"unknown variable {name}{hint(unknown[1], variables)}"
-        )
+        advice = _foreign(source) or ("" if is_call else hint(unknown[1], variables))
+        yield f"unknown {'function' if is_call else 'variable'} {name}{advice}"
     else:
         line = f"line {placed[1]}, " if "\n" in source.strip() else ""
         odd = next((character for character in source if not character.isascii()), None)
         culprit = f" ({unicodedata.name(odd, odd).lower()}?)" if odd and "character" in placed[3] else ""
-        yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}{culprit}"
+        yield f"not valid CEL at {line}column {placed[2]}: {placed[3]}{culprit}{_foreign(source)}"
+
+
+def _foreign(source: str) -> str:
+    code = re.sub(r""""(\\.|[^"\\])*+"|'(\\.|[^'\\])*+'""", '""', source[:2000])
+    return next((f"; {advice}" for sign, advice in _FOREIGN if re.search(sign, code)), "")
 
 
 def inputs(

@@ -163,3 +163,29 @@ def test_what_yaml_would_read_otherwise_than_meant_is_a_mistake(repo, line, caus
     [told] = mistakes(repo, f"id: renders\n{line}\n")
     assert told.startswith("2: ")
     assert cause in told
+
+
+@pytest.mark.parametrize(
+    ("condition", "advice"),
+    [
+        ("has(object.a) and true", "write && for and"),
+        ("object.?a.or(object.?b).hasValue() or true", "write || for or"),
+        ("not(true)", "as in !(a in b)"),
+        ("scenario = 'a and b'", "write == to compare"),
+        ("scenario =~ 'a'", 'write text.matches("pattern")'),
+        ("object.data.log-level == 'a'", 'like ["a-b"]'),
+        ("object.metadata.labels.app.kubernetes.io/name == 'a'", 'like ["a-b"]'),
+        ("scenario == {{ .Values.a }}", "a policy is no template"),
+        ("scenario == 'a or b' &&", "expecting expression"),
+    ],
+)
+def test_another_languages_spelling_gets_cels(repo, condition, advice):
+    [told] = mistakes(repo, f"id: a\ncheck: cel\nwith:\n  assert: {condition}\n")
+    assert told.endswith(advice)
+
+
+def test_a_long_expression_is_explained_as_it_was_written(repo):
+    written = '  assert: |\n    object.kind == "A" ||\n      object.kind == "B"\n'
+    policies = load(repo, f"id: a\ncheck: cel\nwith:\n{written}")
+    assert written in explanation("a", policies.values())
+    assert load(repo, as_yaml(policies["a"]))["a"].params == policies["a"].params
