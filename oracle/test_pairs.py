@@ -10,7 +10,7 @@ from tests.upgrade.pairs import HELMS, PAIRS, VERSIONS, rehearsed
 
 # A pair whose head is merely invalid would be refused too, and prove nothing.
 REFUSAL = re.compile(
-    r"immutable|Forbidden|forbidden|may not|cannot change|only allowed for|must appear in spec.versions"
+    r"immutable|Forbidden|forbidden|may not|cannot change|only allowed for|storedVersions|ipFamilies"
     r"|is fixed|failed rule|ownership metadata|already (exists|allocated)|does not match|conflict"
 )
 
@@ -34,7 +34,9 @@ def really(server, pair, helm, folder):
         for name, text in (pair.files(side, helm) | about).items():
             (folder / side / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / side / name).write_text(text)
-        return server.helm(command, "app", folder / side, "-n", namespace, "-o", "json", version=HELMS[helm])
+        # The server validates too, and Helm spends most of its time on reading the schemas.
+        flags = ["--namespace", namespace, "--output", "json", "--disable-openapi-validation"]
+        return server.helm(command, "app", folder / side, *flags, version=HELMS[helm])
 
     installed = release("install", "base")
     assert installed.returncode == 0, installed.stderr

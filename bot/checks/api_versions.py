@@ -6,12 +6,15 @@ the policy's `releases`, and any other kind by its CRD, where the release or the
 
 - **A version that is not served** is an error: it was removed, is not there yet, or never existed. It is a
   warning in a reference or a test hook, for another cluster, and when the project's release is not known.
+- **A kind or version that the change adds to `crds/` and uses at once** is an error (under Flux, a warning):
+  Helm applies that folder only on an install.
 - **A deprecated version**, or **an alpha or beta one where a stable one is served**, is a warning. It is
   a note while there is no stable version to turn to and no removal in sight.
 """
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bot.findings import Location, Occurrence, Severity
@@ -56,45 +59,76 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     releases[KUBERNETES] = rehearsal.kube
     for render in rehearsal.at(policy.steps):
         definitions = surroundings(render).definitions
+        shipped = {
+            (defined.group, defined.kind): resource.body
+            for resource in render.rendered
+            if resource.origin == "crds" and (defined := kinds.of_crd(resource.body))
+        }
+        if rehearsal.scenario.deployer == "argocd":
+            definitions = {**definitions, **{("", *name): body for name, body in shipped.items()}}
         for resource in render.objects:
-            for path, api_version, kind in _uses(resource):
-                parts = _API_VERSION.fullmatch(api_version)
-                if not parts:
-                    continue
-                group, version = parts[1] or "", parts[2]
+            for path, group, version, kind in _uses(resource):
                 definition = definitions.get((resource.ref.cluster, group, kind))
-                verdict = _by_definition(definition, version) if definition else None
-                verdict = verdict or _by_table(group, version, kind, releases, defined=bool(definition))
-                if not verdict:
+                is_written = resource.origin == "manifest" and not path
+                if (
+                    is_written
+                    and _serves(shipped.get((group, kind)), version)
+                    and not _serves(definition, version)
+                ):
+                    yield _only_in_crds(resource, rehearsal, render.step.name)
                     continue
-                doubtful = path or resource.ref.cluster or (resource.origin == "hook" and _is_test(resource))
-                yield Occurrence(
-                    "warning" if doubtful and verdict.severity == "error" else verdict.severity,
-                    f"{'a reference to ' if path else ''}{kind} {api_version} {verdict.problem}",
-                    render.step.name,
-                    resource.ref,
-                    fields.spell((*path, "apiVersion")),
-                    key=api_version,
-                    location=Location(resource.source) if resource.source else None,
-                    remedy=f"use {verdict.instead}"
-                    if verdict.instead
-                    else f"do without {kind} in this version",
-                )
+                if definition:
+                    verdict = _by_definition(definition, version)
+                else:
+                    verdict = _by_table(group, version, kind, releases)
+                # A reference has to follow its object, which is where a mere note belongs.
+                if verdict and not (path and verdict.severity == "info"):
+                    name = f"{kind} {group}/{version}" if group else f"{kind} {version}"
+                    yield _occurrence(resource, path, name, verdict, render.step.name)
+
+
+def _occurrence(resource: Resource, path: FieldPath, name: str, verdict: _Verdict, step: str) -> Occurrence:
+    doubtful = path or resource.ref.cluster or (resource.origin == "hook" and _is_test(resource))
+    return Occurrence(
+        "warning" if doubtful and verdict.severity == "error" else verdict.severity,
+        f"{'a reference to ' if path else ''}{name} {verdict.problem}",
+        step,
+        resource.ref,
+        fields.spell((*path, "apiVersion")),
+        key=name,
+        location=Location(resource.source) if resource.source else None,
+        remedy=f"use {verdict.instead}" if verdict.instead else "render it only where the cluster serves it",
+    )
+
+
+def _serves(definition: Body | None, version: str) -> bool:
+    kind = kinds.of_crd(definition or {})
+    return kind is not None and version in kind.versions
+
+
+def _only_in_crds(resource: Resource, rehearsal: Rehearsal, step: str) -> Occurrence:
+    # A HelmRelease can ask Flux to upgrade CRDs, and that setting is not in the chart.
+    severity: Severity = "warning" if rehearsal.scenario.deployer == "flux" else "error"
+    verdict = _Verdict(severity, "is new in crds/, which Helm does not apply on an upgrade", None)
+    found = _occurrence(resource, (), f"{resource.ref.kind} {resource.api_version}", verdict, step)
+    return replace(
+        found, remedy="render it only if .Capabilities.APIVersions has it, and tell users to apply the CRD"
+    )
 
 
 def _is_test(hook: Resource) -> bool:
     return all(event.startswith("test") for event in hooks.events(hook))
 
 
-def _uses(resource: Resource) -> Iterator[tuple[FieldPath, str, str]]:
-    """The object's own version, then those of its references."""
+def _uses(resource: Resource) -> Iterator[tuple[FieldPath, str, str, str]]:
+    """The place, group, version and kind of the object itself, then of its references."""
     stack: list[tuple[FieldPath, Any]] = [((), resource.body)]
     while stack:
         path, value = stack.pop()
         if isinstance(value, dict):
-            api_version, kind = value.get("apiVersion"), value.get("kind")
-            if isinstance(api_version, str) and isinstance(kind, str):
-                yield path, api_version, kind
+            kind = value.get("kind")
+            if isinstance(kind, str) and (parts := _API_VERSION.fullmatch(str(value.get("apiVersion")))):
+                yield path, parts[1] or "", parts[2], kind
             if kind == "CustomResourceDefinition":
                 continue
         items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -114,12 +148,10 @@ def _by_definition(definition: Body, version: str) -> _Verdict | None:
     return _Verdict("warning", "is deprecated by its CRD", instead) if version in deprecated else None
 
 
-def _by_table(
-    group: str, version: str, kind: str, releases: Mapping[str, str], defined: bool
-) -> _Verdict | None:
+def _by_table(group: str, version: str, kind: str, releases: Mapping[str, str]) -> _Verdict | None:
     lives = kinds.lifetimes(group, kind)
     project = next((life.project for life in lives.values()), KUBERNETES)
-    if defined or project not in (KUBERNETES, *_PROJECTS.values()):
+    if project not in (KUBERNETES, *_PROJECTS.values()):
         return None
     release = releases.get(project, _LATEST)
     instead = _current(group, kind, project, release)
@@ -135,23 +167,21 @@ def _by_table(
 
 
 def _by_lifetime(life: Lifetime, version: str, release: str, instead: str | None) -> _Verdict | None:
-    project, certain = life.project, release != _LATEST
+    project, known = life.project, release != _LATEST
+    has_stable = instead is not None and _is_stable(instead) and not _is_stable(version)
+    if instead and not known:
+        instead += f", if the cluster's {project} serves it"
     if kinds.reached(release, life.removed):
-        return _Verdict(
-            "error" if certain else "warning", f"was removed in {project} {life.removed}", instead
-        )
+        return _Verdict("error" if known else "warning", f"was removed in {project} {life.removed}", instead)
     if life.introduced == "off":
         return _Verdict("warning", f"is not served unless {project} is set up for it", instead)
     if not life.is_served(release):
         return _Verdict("error", f"needs {project} {life.introduced}, and the cluster has {release}", instead)
-    has_stable = instead is not None and _is_stable(instead) and not _is_stable(version)
     if kinds.reached(release, life.deprecated):
         removal = f" and is removed in {life.removed}" if life.removed else ""
         problem = f"is deprecated since {project} {life.deprecated}{removal}"
         return _Verdict("warning" if removal or has_stable else "info", problem, instead)
-    return (
-        _Verdict("warning", "is not stable, though a stable version exists", instead) if has_stable else None
-    )
+    return _Verdict("warning", "is not stable, though another version is", instead) if has_stable else None
 
 
 def _is_stable(version: str) -> bool:

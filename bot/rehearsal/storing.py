@@ -51,11 +51,22 @@ def _sent(resource: Resource) -> Body:
 
 
 def _merged(live: Any, old: Any, new: Any) -> Any:
-    """A three-way merge: what neither release mentions stays, as do defaults and what controllers wrote."""
+    """A three-way merge: what neither release mentions stays, as do defaults and what controllers wrote.
+
+    Containers are matched by name, since a pull policy that was defaulted outlives a change of image.
+    """
     if isinstance(new, dict) and isinstance(live, dict):
         old = old if isinstance(old, dict) else {}
         untouched = {key: value for key, value in live.items() if key not in old and key not in new}
-        return untouched | {key: _merged(live.get(key), old.get(key), value) for key, value in new.items()}
+        merged = {key: _merged(live.get(key), old.get(key), value) for key, value in new.items()}
+        for key in ("containers", "initContainers"):
+            if containers := mappings_at(new, key):
+                there, was = (
+                    {str(one.get("name")): one for one in mappings_at(side, key)} for side in (live, old)
+                )
+                names = [str(one.get("name")) for one in containers]
+                merged[key] = list(map(_merged, map(there.get, names), map(was.get, names), containers))
+        return untouched | merged
     return new
 
 

@@ -75,6 +75,7 @@ def test_flux_and_cluster_api_of_known_releases(review):
 
 def test_references_test_hooks_and_what_flux_applies(repo):
     checks = [{"apiVersion": "apps/v1beta2", "kind": "Deployment", "name": "web"}]
+    checks.append({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "name": "web"})
     chart = unit("web", healthChecks=checks)
     chart += thing("batch/v1beta1", "CronJob", "probe", {"annotations": {"helm.sh/hook": "test"}})
     files = {"chart": chart, "web/all.yaml": thing("policy/v1beta1", "PodDisruptionBudget", "budget")}
@@ -101,3 +102,27 @@ def test_a_crd_at_hand_decides(review):
         ("error", "Widget example.com/v1alpha1 is not served by its CRD", "use example.com/v1"),
         ("warning", "Widget example.com/v1beta1 is deprecated by its CRD", "use example.com/v1"),
     }
+
+
+@pytest.mark.parametrize(("deployer", "severity"), [("helm", "error"), ("flux", "warning"), ("argocd", None)])
+def test_an_upgrade_does_not_apply_crds(repo, deployer, severity):
+    def side(**versions):
+        files = {
+            "chart": "".join(
+                thing(f"example.com/{names[-1]}", kind, kind.lower()) for kind, names in versions.items()
+            )
+        }
+        for kind, names in versions.items():
+            spec = {"group": "example.com", "names": {"kind": kind, "plural": f"{kind.lower()}s"}}
+            spec["versions"] = [{"name": name, "served": True} for name in names]
+            files[f"chart/crds/{kind}.yaml"] = thing(
+                "apiextensions.k8s.io/v1", "CustomResourceDefinition", kind, spec=spec
+            )
+        return files
+
+    base, head = side(Same=["v1"], Raised=["v1"]), side(Same=["v1"], Raised=["v1", "v2"], Added=["v1"])
+    found = changes.review(
+        repo, "api-versions", base, head, f"steps: [install, upgrade], deployer: {deployer}"
+    )
+    assert changes.graded(found) == (dict.fromkeys(["raised", "added"], severity) if severity else {})
+    assert all(finding.steps == ("upgrade",) for finding in found)

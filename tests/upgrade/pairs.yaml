@@ -235,6 +235,7 @@ harmless:
     {of: Job, both: {spec.completionMode: Indexed}, base: {spec.completions: 2, spec.parallelism: 2}, head: {spec.completions: 3, spec.parallelism: 3}}
   cron-job-image: {of: CronJob, head: {"spec.jobTemplate.spec.template.spec.containers[0].image": "app:2"}}
   pod-image: {of: Pod, head: {"spec.containers[0].image": "app:2", spec.activeDeadlineSeconds: 60}}
+  pod-image-pinned: {of: Pod, base: {"spec.containers[0].image": "app:latest"}}
   service-type: {of: Service, base: {spec.type: NodePort}, head: {spec.selector.tier: web}}
   service-turns-load-balancer: {of: Service, head: {spec.type: LoadBalancer, spec.loadBalancerClass: example.com/lb}}
   service-empty-address: {of: Service, both: {spec.clusterIP: ""}}
