@@ -61,7 +61,7 @@ def _template(resource: Resource) -> Body:
 
 def _meets(expression: Body, labels: dict[str, str]) -> bool:
     value, listed = labels.get(str(expression.get("key"))), expression.get("values")
-    among = isinstance(listed, list) and value in map(str, listed)
+    among = isinstance(listed, list) and value in [str(item) for item in listed]
     outcomes = {"In": among, "NotIn": not among, "Exists": value is not None, "DoesNotExist": value is None}
     return outcomes.get(str(expression.get("operator")), False)
 
