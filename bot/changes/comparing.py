@@ -93,7 +93,7 @@ def _out_of_sight(before: Render, after: Render) -> Iterator[str]:
         seen = {resource.unit for resource in other.expansion.objects}
         for unseen in render.expansion.unseen:
             if unseen.unit in seen:
-                yield f"what {unseen.unit} applies is not compared, since it cannot be seen at the {side}"
+                yield f"not all that {unseen.unit} applies can be seen at the {side}"
 
 
 def _difference(was: Any, now: Any, known: tuple[str, ...]) -> tuple[str, ...]:

@@ -113,7 +113,8 @@ def test_the_target_branchs_policies_judge_and_the_edited_ones_are_shown(repo):
     report = repo.check(base=target, head=repo.commit(), rules_from=target)
 
     assert (report.verdict, report.if_merged.verdict) == ("fail", "pass")
-    assert [finding.severity for finding in report.if_merged.findings] == ["warning"]
+    found = [(finding.policy, finding.severity) for finding in report.if_merged.findings]
+    assert found == [("no-bad", "warning"), ("data-loss", "info")]
 
     faulty(repo, a="good")
     repo.write({".daytwo/policies/own.yaml": "{id: no-bad, check: cell}"})
