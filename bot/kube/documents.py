@@ -5,6 +5,7 @@ Values are built from libyaml's events without recursion, which is also where ne
 are bounded.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -49,7 +50,7 @@ def _scalar(text: str) -> Any:
         digits = text.replace("_", "")
         if match := _INTEGER.fullmatch(digits):
             return int(digits, 8 if match["octal"] else 0)
-        if _FLOAT.fullmatch(digits):
+        if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)):
             return float(digits)
     return text
 

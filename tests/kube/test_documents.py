@@ -50,3 +50,7 @@ def test_json_is_read_as_it_is(value):
 def test_what_cannot_be_read_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadInput, match=cause):
         load(text)
+
+
+def test_a_commit_id_that_looks_like_a_huge_number_stays_text():
+    assert load("tag: 12e4567") == {"tag": "12e4567"}
