@@ -28,7 +28,7 @@ def key(*parts: Any) -> str:
 def code_version() -> str:
     """Belongs in the key of whatever daytwo's own logic computed, so that an upgrade is a miss."""
     package = Path(__file__).parent
-    files = sorted(path for path in package.rglob("*.*") if path.suffix in (".py", ".yaml", ".json"))
+    files = sorted(path for path in package.rglob("*.*") if path.suffix != ".pyc" and path.is_file())
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
