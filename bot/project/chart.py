@@ -43,11 +43,23 @@ def chart_files(tree: Tree, chart: str) -> dict[str, ChartFile]:
     """By name within the chart, links followed, less what .helmignore lists."""
     ignore = join(chart, ".helmignore")
     rules = _rules(tree.text(ignore) if tree.is_file(ignore) else "")
+
+    def left_out(name: str, is_folder: bool) -> bool:
+        return _ignored(rules, name, is_folder) or (is_folder and _is_clutter(tree, chart, name))
+
     return {
         name: ChartFile(tree.digest_at(path), partial(tree.bytes_at, path), path)
-        for name, path in tree.walk(chart, partial(_ignored, rules))
+        for name, path in tree.walk(chart, left_out)
         if name != ".helmignore"
     }
+
+
+def _is_clutter(tree: Tree, chart: str, folder: str) -> bool:
+    """A folder that git ignores, such as a virtual environment in a chart at the root: no commit has it."""
+    if "/" in folder or folder in ("templates", "charts", "crds"):
+        return False
+    inside = tree.resolve(join(chart, folder))
+    return tree.tracks(tree.resolve(join(chart, "Chart.yaml"))) and inside != "." and not tree.tracks(inside)
 
 
 @lru_cache(maxsize=64)

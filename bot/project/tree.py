@@ -5,6 +5,7 @@ import os
 import posixpath
 import stat
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -41,6 +42,12 @@ class Tree(ABC):
     @abstractmethod
     def paths(self) -> list[str]:
         """Every file and link that git tracks or would add, sorted."""
+
+    def tracks(self, path: str) -> bool:
+        """Whether `paths` holds that file, or one below that folder."""
+        paths = self.paths()
+        at, below = bisect_left(paths, path), bisect_left(paths, f"{path}/")
+        return paths[at : at + 1] == [path] or "".join(paths[below : below + 1]).startswith(f"{path}/")
 
     def resolve(self, path: str) -> str:
         """The same place with no link and no `..` on the way. It need not exist."""

@@ -20,3 +20,11 @@ def test_helmignore_is_read_as_helm_reads_it(repo, rules):
 
     packaged = {name.removeprefix("app/") for name in listing.split()} - {".helmignore"}
     assert set(chart_files(FolderTree(repo.path), "chart")) == packaged
+
+
+def test_a_folder_that_git_ignores_is_no_part_of_the_chart(repo):
+    repo.chart("", path=".")
+    repo.write({".gitignore": ".venv", "files/a.txt": "", ".venv/bin/activate": ""})
+    (repo.path / ".venv/bin/python").symlink_to("/usr/bin/python3")
+    names = chart_files(FolderTree(repo.path), ".")
+    assert sorted(names) == [".gitignore", "Chart.yaml", "files/a.txt", "templates/all.yaml"]

@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -157,9 +156,7 @@ def _vendored(files: Mapping[str, ChartFile], names: set[str]) -> Iterator[_Vend
 def _will_do(tree: Tree, chart: str, copy: _Vendored, dependency: Dependency) -> bool:
     if not copy.entry.endswith(".tgz"):
         return True  # Helm never replaces a folder
-    path, tracked = tree.resolve(join(chart, copy.entry)), tree.paths()
-    at = bisect_left(tracked, path)
-    if tracked[at : at + 1] != [path]:
+    if not tree.tracks(tree.resolve(join(chart, copy.entry))):
         # Left by an earlier build: a commit would be checked without it, and must get the same.
         if dependency.repository.startswith("file://"):
             return False
