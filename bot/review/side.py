@@ -8,7 +8,8 @@ from pathlib import Path
 from bot.cache import Cache, Memo, key
 from bot.errors import BadInput, Unfetched
 from bot.project.chart import ChartFile, chart_files, metadata
-from bot.project.dependencies.build import built
+from bot.project.dependencies import Unreachable
+from bot.project.dependencies.build import built, turned_off
 from bot.project.model import Project, Scenario
 from bot.project.tree import Tree, join
 from bot.rehearsal import helm
@@ -41,19 +42,25 @@ class Side:
 
     def _gather(self, scenario: Scenario) -> Inputs:
         memo, cache = self.workshop.memo, self.workshop.cache
-        files = memo((self, scenario.chart), partial(self._files, scenario.chart))
-        if isinstance(files, Unfetched):
-            raise files
+        files = self._files(scenario.chart, frozenset())
+        if isinstance(files, Unreachable):
+            files = self._files(scenario.chart, turned_off(self.tree, scenario))
+        if isinstance(files, BadInput):
+            own = chart_files(self.tree, scenario.chart)
+            raise Unfetched(str(files), key({name: file.digest for name, file in own.items()}))
         program = memo(("helm", scenario.helm), partial(helm.find, scenario.helm, cache))
         return gather(scenario, self.tree, files, program, memo)
 
-    def _files(self, chart: str) -> Mapping[str, ChartFile] | Unfetched:
+    def _files(self, chart: str, off: frozenset[str]) -> Mapping[str, ChartFile] | BadInput:
         """The failure is returned so that it is remembered: each try may wait for the network."""
-        try:
-            return built(self.tree, chart, self.workshop.dependency_hosts, self.workshop.cache)
-        except BadInput as error:
-            own = chart_files(self.tree, chart)
-            return Unfetched(str(error), key({name: file.digest for name, file in own.items()}))
+
+        def attempt() -> Mapping[str, ChartFile] | BadInput:
+            try:
+                return built(self.tree, chart, self.workshop.dependency_hosts, self.workshop.cache, off)
+            except BadInput as error:
+                return error
+
+        return self.workshop.memo((self, chart, off), attempt)
 
 
 # What a job reads: its scenario at "base", at "head", and at "ref NAME" for each `upgrade_from`.

@@ -282,3 +282,13 @@ def test_helm_renders_the_same_without_a_dependency_that_is_off(repo, server, tm
     with pytest.raises(Unreachable):
         rendered((), ())
     assert rendered((), {"db"}) == rendered(None, ())
+
+
+def test_a_scenario_is_checked_without_a_dependency_that_it_switches_off(repo, server):
+    repo.chart("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+    depend(repo, server.url, condition="db.enabled")
+    repo.write({"chart/ci/with-values.yaml": "db: {enabled: true}"})
+    repo.write({"chart/ci/without-values.yaml": "db: {enabled: false}"})
+    [finding] = repo.check(dependency_hosts=()).findings
+    assert (finding.policy, finding.scenarios) == ("renders", ("with",))
+    assert "vendor it" in finding.remedy
