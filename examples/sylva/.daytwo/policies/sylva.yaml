@@ -29,3 +29,7 @@ with:
   pins: {cluster.x-k8s.io: v1beta1}
   missing_fields:
     rke2controlplanes.v1beta1.controlplane.cluster.x-k8s.io: [status.updatedReplicas]
+---
+# A cluster has one management release, and one release for each workload cluster's namespace.
+id: ownership
+with: {installed_once: [management]}
