@@ -31,6 +31,7 @@ _ASKS_FOR_VALUES = re.compile(
     r"execution error at|meet the specifications of the schema|nil pointer evaluating"
 )
 _VALUE = re.compile(r"\.Values\.(\w+(?:\.\w+)*)")
+_KIND = re.compile(r"YAML parse error|parse error|nil pointer|execution error|specifications of the schema")
 _PREAMBLE = re.compile(
     r"^(?:.*(?:error calling \w+|execution error at \([^)]*\)|parse error at \([^)]*\)|at <.*?>): *)?",
     re.DOTALL,
@@ -70,12 +71,18 @@ def failed(scenario: Scenario, step: str, failure: Failure, installs: bool = Fal
         "error",
         f"the chart does not render{when}: {cause}",
         step,
-        key=failure.key,
+        key=_identity(scenario, failure),
         details=tuple(lines) if " ".join(lines) != cause else (),
         location=failure.location or Location(join(scenario.chart, "Chart.yaml")),
-        remedy=_needed_values(scenario, failure) if step == "install" else None,
+        remedy=_remedy(scenario, failure) if step == "install" else None,
         gap=True,
     )
+
+
+def _identity(scenario: Scenario, failure: Failure) -> str:
+    """A failure at the base excuses only its like: of the same kind, in the same file, however worded."""
+    file = failure.location.path.removeprefix(f"{scenario.chart}/") if failure.location else ""
+    return " ".join([failure.unfetched, file, *_KIND.findall(failure.message)[:1]])
 
 
 def unflipped(flips: Sequence[str], most: int) -> Occurrence:
@@ -97,7 +104,9 @@ def _unseen(step: str, gap: Unseen) -> Occurrence:
     )
 
 
-def _needed_values(scenario: Scenario, failure: Failure) -> str | None:
+def _remedy(scenario: Scenario, failure: Failure) -> str | None:
+    if failure.unfetched:
+        return "Mend the dependency or the access to it, or vendor it with `helm dependency build`."
     if scenario.values or scenario.set or not _ASKS_FOR_VALUES.search(failure.message):
         return None
     names = dict.fromkeys(_VALUE.findall(failure.excerpt or failure.message))

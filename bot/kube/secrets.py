@@ -45,6 +45,15 @@ def passwords(values: Any) -> Iterator[str]:
             yield value
 
 
+def parts(value: str) -> Iterator[str]:
+    """What could be printed of a Secret's value by itself: a password in its YAML, or a line of a key."""
+    opened = fields.opened(value)
+    if isinstance(opened, dict | list):
+        yield from passwords(opened)
+    else:
+        yield from (line.strip() for line in value.splitlines() if len(line.strip()) >= _UNMISTAKABLE)
+
+
 def values_of(resources: Iterable[Resource]) -> Iterator[str]:
     for resource in resources:
         if is_secret(resource.ref):

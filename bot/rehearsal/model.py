@@ -26,7 +26,7 @@ class Failure(NamedTuple):
     message: str  # Helm's own words, less its warnings
     location: Location | None = None
     excerpt: str = ""  # the template's line
-    key: str = ""  # set where a failure at the base is not the same one unless this is equal
+    unfetched: str = ""  # the chart's digest, if its dependencies could not be had
 
 
 class Unseen(NamedTuple):

@@ -106,8 +106,8 @@ class Rehearser:
             render = self._release(render)
         except BadInput as error:
             self.repeatable &= not isinstance(error, OverLimit)
-            key = error.chart_digest if isinstance(error, Unfetched) else ""
-            render = replace(render, failure=Failure(str(error), key=key))
+            digest = error.chart_digest if isinstance(error, Unfetched) else ""
+            render = replace(render, failure=Failure(str(error), unfetched=digest))
         self._renders[step.name] = render
         return render
 
@@ -149,7 +149,9 @@ class Rehearser:
     def _release(self, render: Render) -> Render:
         inputs, step, deployer = self.inputs(), render.step, self.scenario.deployer
         fixtures, crds = self.fixtures(), self._memo("crds", self._crds)
-        before = render.before if step.after else cluster.with_objects(Cluster(), fixtures)
+        before = render.before
+        if not step.after or step.from_base or step.from_ref:  # an older side may know fewer of them
+            before = cluster.with_objects(before, fixtures)
         before = cluster.with_namespaces(before, render.namespace)
         if render.revision == 1:  # Helm creates crds/ before it renders an install, and never on an upgrade
             before = cluster.with_objects(before, crds)

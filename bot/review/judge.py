@@ -8,13 +8,13 @@ from bot import checks
 from bot.errors import BadInput
 from bot.findings import Occurrence
 from bot.globs import selected
-from bot.kube import fields, secrets
+from bot.kube import secrets
 from bot.policy.model import Policy
 from bot.policy.when import holds
 from bot.project import values
 from bot.project.model import Scenario
 from bot.rehearsal import steps
-from bot.rehearsal.model import Rehearsal
+from bot.rehearsal.model import Failure, Rehearsal
 from bot.rehearsal.rehearser import Rehearser
 from bot.rehearsal.steps import STEPS, Step
 from bot.review.outcome import Judged, pack
@@ -45,6 +45,11 @@ def probes(policies: Iterable[Policy], rehearser: Rehearser) -> Iterator[Step]:
 
 
 def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, hidden: list[str]) -> Judged:
+    renders = {
+        name: replace(render, failure=discreet(render.failure, hidden)) if render.failure else render
+        for name, render in rehearsal.renders.items()
+    }
+    rehearsal = replace(rehearsal, renders=renders)
     judged = Judged(
         found={},
         notes={},
@@ -88,6 +93,11 @@ def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal, hidden: list[str
     return judged
 
 
+def discreet(failure: Failure, hidden: list[str]) -> Failure:
+    """Scrubbed while it is whole: once it is cut or rewrapped, a value in it could not be recognised."""
+    return failure._replace(message=secrets.scrub(failure.message, hidden))
+
+
 def secret_values(sides: Iterable[tuple[Rehearser, Rehearsal]]) -> list[str]:
     """What must not be printed, longest first. A value that also names an object is no secret."""
     found: set[str] = set()
@@ -101,7 +111,7 @@ def secret_values(sides: Iterable[tuple[Rehearser, Rehearsal]]) -> list[str]:
                 defaults = rehearser.inputs().files.get("values.yaml")
                 found.update(secrets.passwords(values.of_file(defaults.read()) if defaults else {}))
                 found.update(secrets.passwords(rehearser.given_values()))
-                found.update(word for value in stored for word in secrets.passwords(fields.opened(value)))
+                found.update(part for value in stored for part in secrets.parts(value))
         found |= stored
         public.update(part for render in renders for resource in render.rendered for part in resource.ref)
     return sorted(found - public, key=lambda value: (-len(value), value))

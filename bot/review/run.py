@@ -8,6 +8,7 @@ from functools import partial
 from bot import changes
 from bot.checks import renders
 from bot.flux.expand import expand
+from bot.project.model import Scenario
 from bot.project.traced import TracedTree
 from bot.rehearsal import steps
 from bot.rehearsal.model import Rehearsal
@@ -32,21 +33,14 @@ class Run:
         workshop = plan.workshop
         self._renderer = Renderer(workshop.cache, workshop.scratch, workshop.memo)
         self._trees = {name: TracedTree(side.tree) for name, (side, _) in sides.items()}
-        self._rehearsers: dict[str, Rehearser] = {}
+        self._sides = sides
+        self._made: dict[tuple[str, str, str], Rehearser] = {}
+        self._rehearsers = {name: self._rehearser(name, scenario) for name, (_, scenario) in sides.items()}
         self.judged_sides = [name for name in ("base", "head") if name in sides]
-        for name, (side, scenario) in sides.items():
-            self._rehearsers[name] = Rehearser(
-                # Both sides bear the head's name and upgrade from its refs, so that they can be compared.
-                replace(scenario, name=job.scenario.name, upgrade_from=job.scenario.upgrade_from),
-                partial(side.inputs, scenario),
-                self._renderer,
-                partial(expand, scenario=scenario, tree=self._trees[name], cache=workshop.cache),
-                partial(self._earlier, name),
-            )
 
     @property
     def repeatable(self) -> bool:
-        return all(rehearser.repeatable for rehearser in self._rehearsers.values())
+        return all(rehearser.repeatable for rehearser in self._made.values())
 
     def questions(self) -> list[list[str]]:
         """What was read from any side's tree, besides Helm's inputs."""
@@ -89,9 +83,25 @@ class Run:
             started = {name: pool.submit(self._rehearsers[name].rehearse, rows[name]) for name in rows}
             return {name: future.result() for name, future in started.items()}
 
+    def _rehearser(self, name: str, installed_as: Scenario) -> Rehearser:
+        side, own = self._sides[name]
+        scenario = replace(own, release=installed_as.release, namespace=installed_as.namespace)
+        rehearser = Rehearser(
+            # Both sides bear the head's name and upgrade from its refs, so that they can be compared.
+            replace(scenario, name=self._job.scenario.name, upgrade_from=self._job.scenario.upgrade_from),
+            partial(side.inputs, scenario),
+            self._renderer,
+            partial(expand, scenario=scenario, tree=self._trees[name], cache=self._plan.workshop.cache),
+            partial(self._earlier, name),
+        )
+        return self._made.setdefault((name, scenario.release, scenario.namespace), rehearser)
+
     def _earlier(self, name: str, ref: str | None) -> Rehearser | None:
+        """An upgrade keeps its release's name and namespace, whatever an older configuration called them."""
         other = f"ref {ref}" if ref else "base"
-        return None if other == name else self._rehearsers.get(other)
+        if other == name or other not in self._sides:
+            return None
+        return self._rehearser(other, self._sides[name][1])
 
     def _judged(self) -> tuple[dict[str, Judged], dict[str, Rehearsal]]:
         sides = {name: self._rehearsers[name] for name in self.judged_sides}
@@ -118,7 +128,8 @@ class Run:
         found = []
         if render and render.failure and (old := base.render(install)) and not old.failure:
             hidden = judge.secret_values([(head, head.rehearse([install]))])
-            found.append(pack(renders.failed(head.scenario, install.name, render.failure), Names(), hidden))
+            failure = judge.discreet(render.failure, hidden)
+            found.append(pack(renders.failed(head.scenario, install.name, failure), Names(), hidden))
         policies = judge.applicable(self._plan.policies, self._job.flip_of or head.scenario)
         listed = {digest: found for digest, policy in policies.items() if policy.check == "renders"}
         return Judged(found=listed, notes={}, selected=[], steps=[], failed=False)

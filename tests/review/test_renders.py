@@ -107,3 +107,63 @@ def test_a_change_to_a_chart_whose_dependencies_cannot_be_had_does_not_pass(repo
     assert [finding.state for finding in repo.check(base=base).findings] == ["existing"]
     repo.write({"chart/values.yaml": "changed: true"})
     assert [finding.state for finding in repo.check(base=base).findings] == ["new"]
+
+
+def test_a_failure_at_the_base_excuses_only_its_like(repo):
+    repo.chart({"b.yaml": '{{ fail "give a name" }}'})
+    base = repo.commit()
+
+    def states():
+        return [finding.state for finding in repo.check(base=base).findings]
+
+    repo.chart({"b.yaml": '# moved down\n{{ fail "give it a name" }}'})
+    assert states() == ["existing"]
+    repo.chart({"b.yaml": "{{ if }}"})
+    assert states() == ["new"]
+    repo.chart({"b.yaml": "", "a.yaml": '{{ fail "give a name" }}'})
+    assert states() == ["new"]
+
+
+@pytest.mark.parametrize(
+    "printed", ["$key", '(splitList "\\n" $key | last)', '(print (repeat 190 "x") $key)']
+)
+def test_no_part_of_a_long_secret_gets_out_through_helms_error(repo, printed):
+    repo.chart(
+        """
+        {{- with lookup "v1" "Secret" "default" "app" }}
+        {{- $key := b64dec .data.key }}{{ fail PRINTED }}
+        {{- end }}
+        apiVersion: v1
+        kind: Secret
+        metadata: {name: app}
+        stringData: {key: "s3cret first line\\nlast line s3cret"}
+        """.replace("PRINTED", printed)
+    )
+    report = repo.check()
+    assert report.verdict == "fail"
+    assert "s3cret" not in json.render(report)
+
+
+def test_a_fixture_that_the_change_adds_is_there_for_the_upgrade(repo):
+    repo.chart(config_map())
+    base = repo.commit()
+    needs = '{{ if not (lookup "v1" "ConfigMap" "default" "site") }}{{ fail "no site" }}{{ end }}\n'
+    repo.chart(needs + config_map())
+    repo.write({"chart/site.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: site}}"})
+    repo.write({".daytwo.yaml": "version: 1\ncharts: [{path: chart, cluster: [site.yaml]}]"})
+    assert told(repo.check(base=base), "renders") == []
+
+
+@pytest.mark.parametrize("setting", ["release", "namespace"])
+def test_naming_the_release_otherwise_in_the_config_deletes_nothing(repo, setting):
+    repo.chart(
+        """
+        apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: "{{ .Release.Name }}"}
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }
+        """
+    )
+    base = repo.commit()
+    repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, {setting}: prod}}]"})
+    assert told(repo.check(base=base)) == []
