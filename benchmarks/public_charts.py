@@ -3,7 +3,7 @@
     python -m benchmarks.public_charts CLONES [GLOB ...]
 
 CLONES holds each repository, bare or not, as `owner/name`, `owner+name` or `owner+name/repo`.
-The output ends with a table of counts. No chart here needs a dependency fetched.
+The output ends with a table of counts. No dependency is fetched; a chart that does not render is not checked.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.clones import review_chart
 from bot import globs
-from bot.findings import SEVERITIES
+from bot.findings import SEVERITIES, Finding
 from bot.report import text
 
 CHARTS = {
@@ -42,6 +42,12 @@ CHARTS = {
     "vault": ("hashicorp/vault-helm", "."),
     "velero": ("vmware-tanzu/helm-charts", "charts/velero"),
 }
+# Values without which a chart refuses to render, where it has no example values of its own.
+REQUIRED = {"aws-load-balancer-controller": ["clusterName=example"]}
+
+
+def _stops_the_install(finding: Finding) -> bool:
+    return finding.check == "renders" and "install" in finding.steps
 
 
 def main() -> int:
@@ -56,14 +62,16 @@ def main() -> int:
     for name, (repo, path) in CHARTS.items():
         if not globs.selected(name, options.globs):
             continue
-        report = review_chart(options.clones, repo, {"path": path}, head="HEAD")
+        given = {"scenarios": [{"name": "default", "set": REQUIRED[name]}]} if name in REQUIRED else {}
+        report = review_chart(options.clones, repo, {"path": path} | given, head="HEAD", dependency_hosts=())
         grave = tuple(finding for finding in report.findings if finding.severity != "info")
         print(f"== {name}\n{text.render(replace(report, findings=grave))}", flush=True)
-        unchecked |= report.error is not None
+        checked = report.error is None and not any(map(_stops_the_install, report.findings))
+        unchecked |= not checked
         counts = Counter(str(finding.severity) for finding in report.findings)
         counts["scenarios"] = report.stats.scenarios
         total += counts
-        rows.append((name, f"{repo} {report.head:.9}" if report.head else "not checked", counts))
+        rows.append((name, f"{repo} {report.head:.9}" if checked else "not checked", counts))
 
     print("| chart | commit | scenarios | errors | warnings | info |\n|---|---|--:|--:|--:|--:|")
     for name, commit, counts in [*rows, ("all", "", total)]:
