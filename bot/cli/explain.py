@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.cli.folders import working_tree
+from bot.cli.folders import policy_tree
 from bot.policy.explain import explanation
 from bot.policy.load import load_policies
 
@@ -18,9 +18,10 @@ app = typer.Typer()
 def explain(
     id: Annotated[str, typer.Argument(help="A policy's id, or the name of a check.")],
     repo: options.Repo = Path(),
+    config: options.PolicyConfig = None,
 ) -> None:
     """Say what a policy or a check looks for, and what to do about a finding."""
-    text = explanation(id, load_policies(working_tree(repo)))
+    text = explanation(id, load_policies(policy_tree(repo, config)))
     if not sys.stdout.isatty():
         print(text, end="")
         return

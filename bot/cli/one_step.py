@@ -39,7 +39,7 @@ def rehearsed(request: Request, step: str) -> Iterator[tuple[Rehearsal, Render]]
         if len(jobs) > 1:
             choices = [f"--chart {job.scenario.chart} --scenario {job.scenario.name}" for job in jobs]
             lines = [f"there are {len(jobs)} scenarios; choose one:", *choices[:_LISTED]]
-            raise CannotCheck("\n  ".join(map(printable, lines)))
+            raise CannotCheck("\n".join(map(printable, lines)))
         _, rehearsal = rehearse_both(plan, jobs[0], [STEPS[step]])
         render = rehearsal.get(step) if rehearsal else None
         if not rehearsal or not render:

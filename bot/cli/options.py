@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -18,11 +19,14 @@ Base = Annotated[
 ]
 Head = Annotated[str | None, typer.Option(metavar="REV", help="A commit instead of the working tree.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of .daytwo.yaml, on both sides.")]
+PolicyConfig = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="Use the .daytwo/policies beside this config.")
+]
 Scenarios = Annotated[
     list[str] | None, typer.Option("--scenario", metavar="GLOB", help="Only these scenarios.")
 ]
 Charts = Annotated[
-    list[str] | None, typer.Option("--chart", metavar="GLOB", help="Only the charts at these paths.")
+    list[str] | None, typer.Option("--chart", metavar="GLOB", help="Only the charts at or under these paths.")
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 
@@ -46,16 +50,31 @@ def request(
 ) -> Request:
     """A folder within a repository stands for the charts in it, or for the chart that it is in."""
     root, inner = _root(repo, bool(base or head))
-    within = [inner, f"{inner}/*"] if inner else []
+    within = (inner, f"{inner}/*") if inner else ()
     return Request(
         root,
         head,
         base,
         config,
         scenarios=tuple(scenarios or ()),
-        charts=tuple(chart.rstrip("/").removeprefix("./") for chart in charts or within),
+        charts=tuple(glob for chart in charts or () for glob in _globs(chart, repo.resolve(), root))
+        or within,
         store=None if no_cache else local_store(),
     )
+
+
+def _globs(given: str, folder: Path, root: Path) -> list[str]:
+    """A path may be from the root or from the folder. One that is no chart stands for the charts under it."""
+    sign, path = "!" if given.startswith("!") else "", given.removeprefix("!")
+    from_folder = path.partition("/")[0] in (".", "..") or (
+        (folder / path).exists() and not (root / path).exists()
+    )
+    place = Path(os.path.normpath((folder if from_folder else root) / path))
+    place = place.parent if place.name == "Chart.yaml" else place
+    name = Path(os.path.relpath(place, root)).as_posix()
+    if place.is_dir() and not (place / "Chart.yaml").exists():
+        return [f"{sign}*"] if name == "." else [f"{sign}{name}", f"{sign}{name}/*"]
+    return [f"{sign}{name}"]
 
 
 def _root(folder: Path, needs_git: bool) -> tuple[Path, str]:

@@ -1,5 +1,6 @@
 """`daytwo policy list` and `daytwo policy test`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 
 from bot import globs
 from bot.cli import options
-from bot.cli.folders import working_tree
+from bot.cli.folders import policy_tree
 from bot.errors import CannotCheck
 from bot.findings import Location
 from bot.policy import examples
@@ -27,9 +28,10 @@ app.add_typer(group, name="policy")
 
 
 @group.command("list")
-def list_policies(repo: options.Repo = Path()) -> None:
+def list_policies(repo: options.Repo = Path(), config: options.PolicyConfig = None) -> None:
     """Show every policy: where it applies, and where it comes from."""
-    rows = [("ID", "CHECK", "SEVERITY", "SCENARIOS", "FROM"), *map(_row, load_policies(working_tree(repo)))]
+    policies = load_policies(policy_tree(repo, config))
+    rows = [("ID", "CHECK", "SEVERITY", "SCENARIOS", "FROM"), *map(_row, policies)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
@@ -49,11 +51,12 @@ def test(
         list[str] | None,
         typer.Option("--policy", metavar="GLOB", help="Only these policies, which may be default ones."),
     ] = None,
+    config: options.PolicyConfig = None,
 ) -> None:
     """Run policies on their examples. Exit status 1 if one does not pass or fail as it should."""
     if not repo.exists():
         raise CannotCheck(f"{repo} is not a folder; to test one policy, use --policy ID")
-    tree = working_tree(repo)
+    tree = policy_tree(repo, config)
     policies = {policy.id: policy for policy in load_policies(tree)}
     found = examples.find(tree, f"{FOLDER}/{EXAMPLES}")
     refuse(
@@ -98,4 +101,17 @@ def _told(trial: Trial) -> Iterator[str]:
         lines.append("the policy selects nothing in it, by its `scenarios`, `steps` or `with`")
     for finding in trial.findings:
         lines += [wording.headline(finding), *(wording.body(finding, chart=False) if trial.problem else ())]
+    if trial.problem and _needs_its_chart(trial):
+        lines.append(
+            "an example has none of your chart's helpers and values; copy from `daytwo render` instead"
+        )
     yield from (f"         {line}" for line in lines)
+
+
+def _needs_its_chart(trial: Trial) -> bool:
+    """Whether a template seems to have been copied out of a real chart."""
+    broken = any(finding.check == "renders" for finding in trial.findings)
+    borrows = any(
+        re.search(rb"\.Values\.|(include|template) +\"", text) for text in trial.example.head.values()
+    )
+    return trial.example.is_manifest and broken and borrows

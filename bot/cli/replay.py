@@ -12,8 +12,11 @@ import typer
 
 from bot.cli import options
 from bot.findings import Finding, Report
+from bot.project.model import Scenario
 from bot.report.escaping import printable
 from bot.report.json import render
+from bot.report.wording import count
+from bot.review.conclude import MATCHES_NOTHING
 from bot.review.replay import Merge, replay
 
 app = typer.Typer()
@@ -37,14 +40,16 @@ def command(
     """Show which past merges today's policies would have blocked. Exit 2 if one could not be checked."""
     request = options.request(repo, base=span, config=config, scenarios=scenario, charts=chart)
     done: list[tuple[Merge, Report]] = []
-    for merge, report in replay(replace(request, base=None, only=tuple(policy or ())), span):
+    gaps: Counter[str] = Counter()
+    for merge, report, absent in replay(replace(request, base=None, only=tuple(policy or ())), span):
+        gaps.update(_gaps(report, absent))
         if format == Format.text:
             heading = [] if done else [_ROW.format("merge", "verdict", "errors", "warnings", "subject")]
             typer.echo("\n".join(map(printable, [*heading, *_rows(merge, report)])))
         new = tuple(finding for finding in report.findings if finding.state == "new")
         done.append((merge, replace(report, findings=new, changes=())))
     if format == Format.text:
-        typer.echo("\n".join(map(printable, _totals([report for _, report in done]))))
+        typer.echo("\n".join(map(printable, _totals([report for _, report in done], gaps))))
     else:
         listed = [json.loads(render(report)) | {"head": m.commit, "subject": m.subject} for m, report in done]
         typer.echo(json.dumps({"version": 1, "merges": listed}, indent=2))
@@ -75,7 +80,16 @@ def _rows(merge: Merge, report: Report) -> Iterator[str]:
         yield "    a scenario renders neither before nor after it, so that one was not checked"
 
 
-def _totals(reports: list[Report]) -> Iterator[str]:
+def _gaps(report: Report, absent: tuple[Scenario, ...]) -> Iterator[str]:
+    """What makes a pass say less than it seems to."""
+    for scenario in absent:
+        yield f"the scenario {scenario.name} of {scenario.chart} was left out: its files did not exist yet"
+    for finding in report.findings:
+        if finding.message == MATCHES_NOTHING and finding.state == "existing":
+            yield f"{finding.policy} matched nothing; it may need a scenario with other values"
+
+
+def _totals(reports: list[Report], gaps: Counter[str]) -> Iterator[str]:
     counts = Counter((finding.policy, finding.severity) for report in reports for finding in _noise(report))
     blocked = Counter(name for report in reports for name in {f.policy for f in report.findings if f.blocks})
     names = sorted({name for name, _ in counts}, key=lambda name: (-blocked[name], name))
@@ -85,6 +99,10 @@ def _totals(reports: list[Report]) -> Iterator[str]:
         yield from (
             row(name, blocked[name], counts[name, "error"], counts[name, "warning"]) for name in names
         )
+    if throughout := [gap for gap, times in gaps.items() if times == len(reports)]:
+        yield from ("", *(f"note: {gap}" for gap in throughout[:_MOST_SHOWN]))
+        if len(throughout) > _MOST_SHOWN:
+            yield f"and {count(len(throughout) - _MOST_SHOWN, 'more note')}"
     verdicts = Counter(report.verdict for report in reports)
     unchecked = f"; {verdicts['error']} could not be checked" if verdicts["error"] else ""
     yield from ("", f"{verdicts['fail']} of {len(reports)} merges would have been blocked{unchecked}")

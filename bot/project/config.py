@@ -62,6 +62,12 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
     return Project(scenarios, tuple(waivers), document.value.get("mode") == "advisory")
 
 
+def unmentioned(tree: Tree, config: ConfigFile, charts: list[str]) -> list[str]:
+    """Those of the charts that the config neither lists nor leaves out on purpose."""
+    mentioned = _Charts(tree, _read(config), lenient=True).mentioned()
+    return [chart for chart in charts if chart not in mentioned]
+
+
 def _misnamed(tree: Tree) -> Iterator[Mistake]:
     """A config that nothing reads would leave its scenarios unchecked, and the run passing."""
     for path in (*tree.names("."), *(f".daytwo/{name}" for name in tree.names(".daytwo"))):
@@ -126,6 +132,12 @@ class _Charts:
                     self.document.object_to(at, cause)
                 self.seen.add((chart, scenario.name))
                 yield scenario
+
+    def mentioned(self) -> set[str]:
+        entries = self._entries(("charts",), self.document.value.get("charts", ()))
+        exclusions = [(at, entry) for at, entry in entries if entry.get("path", "").startswith("!")]
+        excluded = {chart for at, entry in exclusions for chart in self._excluded(at, entry)}
+        return excluded.union(chart for _, chart, _ in self._charts())
 
     def _entries(self, at: FieldPath, listed: Any) -> list[tuple[FieldPath, Entry]]:
         return [

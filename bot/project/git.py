@@ -1,6 +1,7 @@
 """Reading a local git repository."""
 
 import os
+import re
 import subprocess
 import threading
 from pathlib import Path
@@ -8,6 +9,9 @@ from typing import NamedTuple
 
 from bot.errors import CannotCheck
 from bot.programs import without_settings
+from bot.project.mistakes import nearest, quoted
+
+_TRUNKS = ("main", "master", "trunk", "develop")
 
 
 class Entry(NamedTuple):
@@ -61,7 +65,24 @@ class Repository:
             except CannotCheck as error:
                 if "single revision" not in str(error):
                     raise
-        raise CannotCheck(f"git knows no revision {revision!r} here; fetch it first")
+        raise CannotCheck(f"git knows no revision {revision!r} here; {self._advice(revision)}")
+
+    def _advice(self, revision: str) -> str:
+        start = re.split(r"[~^]", revision)[0]
+        listed = run(self.folder, "for-each-ref", "--format=%(refname:lstrip=2)").split()
+        names = {name.removeprefix("origin/") for name in listed}
+        if not run(self.folder, "rev-list", "--all", "--max-count=1"):
+            return "there is no commit yet"
+        if start != revision and start in (*names, *listed, "HEAD"):
+            if run(self.folder, "rev-parse", "--is-shallow-repository").strip() == "true":
+                return "the clone is shallow, so run git fetch --unshallow"
+            length = int(run(self.folder, "rev-list", "--first-parent", "--count", self.commit(start)))
+            return f"{start} goes back to {start}~{length - 1}"
+        bare = start.removeprefix("origin/")
+        usual = (name for name in _TRUNKS if bare in _TRUNKS and name in names - {bare})
+        if near := next(usual, None) or nearest(start, sorted(names - {start, "HEAD"})):
+            return f"fetch it first, or did you mean {quoted(near + revision.removeprefix(start))}?"
+        return "fetch it first"
 
     def merge_base(self, one: str, other: str) -> str:
         commits = self.commit(one), self.commit(other)

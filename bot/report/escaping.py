@@ -34,3 +34,8 @@ def code(text: str) -> str:
 
 def _longest_run(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
+
+
+def complaint(error: str) -> str:
+    """Why a command could not do its work, as every command says it."""
+    return "daytwo: " + "\n  ".join(lines_of(error))

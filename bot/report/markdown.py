@@ -59,7 +59,9 @@ def _scope(report: Report) -> str:
     base = f", compared with {code(report.base[:12])}" if report.base else ""
     if report.error is not None:
         return f"There is no verdict for {head}{base}." if report.head else "There is no verdict."
-    return f"Rehearsed {wording.effort(report)} at {head}{base}."
+    number = wording.unchecked(report)
+    lost = f" {wording.count(number, 'scenario')} could not be checked." if number else ""
+    return f"Rehearsed {wording.effort(report)} at {head}{base}.{lost}"
 
 
 def _block(found: Finding, chart: bool) -> str:

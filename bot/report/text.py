@@ -2,7 +2,7 @@
 
 from bot.findings import STATES, Finding, Report
 from bot.report import changes, wording
-from bot.report.escaping import lines_of
+from bot.report.escaping import complaint
 
 _STYLES = {"error": "1;31", "fail": "1;31", "warning": "1;33", "info": "1;36", "pass": "1;32", "title": "1"}
 
@@ -29,8 +29,9 @@ def render(report: Report, color: bool = False) -> str:
             f"What changed: {changes.summary(report.changes)}. See `{wording.command(report, 'diff')}`."
         )
     if report.error is not None:
-        blocks.append(paint("could not check", "error") + ": " + "\n  ".join(lines_of(report.error)))
+        blocks.append(complaint(report.error))
     else:
         counts = "; ".join(filter(None, (wording.summary(report), ", ".join(others))))
-        blocks.append(f"{paint(report.verdict, report.verdict)}: {counts} ({wording.effort(report)})")
+        lost = f"; {number:,} could not be checked" if (number := wording.unchecked(report)) else ""
+        blocks.append(f"{paint(report.verdict, report.verdict)}: {counts} ({wording.effort(report)}{lost})")
     return "\n\n".join(blocks) + "\n"

@@ -1,5 +1,6 @@
 """The words that every format shares. A finding reads the same in a terminal, a comment and a CI report."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,8 @@ from bot.report.escaping import lines_of, printable
 _WIDTH = 100
 _OBJECTS = 5
 _SCENARIOS = 12
+_NO_INSTALL = "the chart does not render:"
+_FLIP = re.compile(r" with .+=(true|false)$")  # not among the scenarios that `effort` counts
 
 
 def count(number: int, noun: str) -> str:
@@ -45,6 +48,21 @@ def summary(report: Report) -> str:
 
 def effort(report: Report) -> str:
     return f"{count(report.stats.scenarios, 'scenario')} of {count(report.stats.charts, 'chart')}"
+
+
+def unchecked(report: Report) -> int:
+    """How many scenarios do not even install. An old or waived failure hides as much as a new one."""
+    return len(
+        {
+            (finding.chart, scenario)
+            for finding in report.findings
+            if finding.check == "renders"
+            and finding.state != "fixed"
+            and finding.message.startswith(_NO_INSTALL)
+            for scenario in finding.scenarios
+            if not _FLIP.search(scenario)
+        }
+    )
 
 
 def command(report: Report, name: str) -> str:

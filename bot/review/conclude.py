@@ -8,7 +8,7 @@ from typing import Any, Literal
 from bot import changes, checks
 from bot.checks import renders
 from bot.errors import CannotCheck
-from bot.findings import Occurrence, Report, Stats
+from bot.findings import Finding, Occurrence, Report, Stats
 from bot.globs import selected
 from bot.policy.model import Policy
 from bot.project.model import Scenario
@@ -49,7 +49,7 @@ def conclude(
     elif isinstance(plan.proposed, CannotCheck):
         if_merged = Report(error=str(plan.proposed))
     changed = {job.scenario: outcome["changes"] for job, outcome in done if outcome["changes"]}
-    findings = grouped(_judged(plan, plan.rules, done, partial))
+    findings = tuple(_with_doubts(grouped(_judged(plan, plan.rules, done, partial)), done))
     return replace(report, findings=findings, changes=changes.merged(changed), if_merged=if_merged)
 
 
@@ -92,6 +92,24 @@ def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
         for seen in compare(found["base"], found["head"])
         if seen.state != "fixed" or _looked_again(seen, looked, plan)
     ]
+
+
+def _with_doubts(findings: Iterable[Finding], done: Done) -> Iterator[Finding]:
+    """Where the base does not render, every fault that it hid counts as new."""
+    rendered = {
+        (job.scenario.chart, job.scenario.name): set(base["steps"])
+        for job, outcome in done
+        if (base := outcome["base"]) and base["failed"]
+    }
+    for finding in findings:
+        at_base = [rendered.get((finding.chart or "", name)) for name in finding.scenarios]
+        hidden = all(steps is not None and steps.isdisjoint(finding.steps or steps) for steps in at_base)
+        if finding.state == "new" and finding.check not in ("renders", "coverage") and at_base and hidden:
+            yield replace(
+                finding, details=(*finding.details, "this may be old: the base does not render here")
+            )
+        else:
+            yield finding
 
 
 def _seen(policy: Policy, scenario: Scenario | None, packed: list[Any]) -> Seen:

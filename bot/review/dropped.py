@@ -5,9 +5,11 @@ from functools import partial
 
 from bot.checks import coverage as check
 from bot.errors import CannotCheck
+from bot.findings import Location, Occurrence
 from bot.globs import selected
 from bot.project import discovery
 from bot.project.model import Scenario
+from bot.project.tree import join
 from bot.review.comparison import Seen
 from bot.review.pairing import moved_charts
 from bot.review.plan import Plan, Rules
@@ -30,6 +32,23 @@ def coverage(plan: Plan, rules: Rules) -> Iterator[Seen]:
                     continue
                 for occurrence in found:
                     yield Seen(policy, job.scenario.chart, job.scenario.name, occurrence, (occurrence.key,))
+        # One that has only moved is told above, as an error.
+        moved = (
+            {_present(plan, old) for old, new in plan.pairs if old and not new} if plan.overlooked else set()
+        )
+        for chart in plan.overlooked:
+            if chart not in moved and selected(chart, plan.request.charts):
+                yield Seen(policy, chart, None, _never_checked(chart), ("new chart",))
+
+
+def _never_checked(chart: str) -> Occurrence:
+    return Occurrence(
+        "warning",
+        f"the new chart {chart} is in no scenario, so it is not checked",
+        location=Location(join(chart, "Chart.yaml")),
+        remedy=f'List it under `charts` in .daytwo.yaml, or leave it out with `- path: "!{chart}"`.',
+        gap=True,
+    )
 
 
 def still_exists(plan: Plan, chart: str, name: str) -> bool:

@@ -12,8 +12,10 @@ from bot.errors import CannotCheck
 from bot.globs import selected
 from bot.policy.load import load_policies
 from bot.policy.model import Policy
-from bot.project.config import ConfigFile, find_config, load_project
+from bot.project import discovery
+from bot.project.config import NAMES, ConfigFile, find_config, load_project, unmentioned
 from bot.project.git import Repository
+from bot.project.mistakes import hint, quoted
 from bot.project.model import Project, Scenario, Waiver
 from bot.project.tree import CommitTree, FolderTree, Tree, join
 from bot.rehearsal import steps
@@ -63,6 +65,7 @@ class Plan:
     proposed: Rules | CannotCheck | None  # the head's own, where the change edits rules that do not judge it
     pairs: tuple[Pair, ...]
     repository: Repository
+    overlooked: tuple[str, ...] = ()  # charts that the change adds, and that the config does not mention
 
     @property
     def workshop(self) -> Workshop:
@@ -114,7 +117,7 @@ class Plan:
             tree = CommitTree(self.repository, self.repository.commit(ref))
         except CannotCheck as error:
             raise CannotCheck(f"upgrade_from: {error}") from None
-        return Side(tree, _earlier_project(tree, self.head.tree, _given_config(self.request)), self.workshop)
+        return Side(tree, _earlier_project(tree, self.head.tree, given_config(self.request)), self.workshop)
 
 
 def timing_key(scenario: Scenario) -> str:
@@ -139,7 +142,7 @@ def _plan(request: Request, repository: Repository, workshop: Workshop) -> Plan:
         commit = repository.commit(revision)
         return workshop.memo(("tree", commit), partial(CommitTree, repository, commit))
 
-    config = _given_config(request)
+    config = given_config(request)
     tree = at(request.head) if request.head else FolderTree(request.repo)
     head = Side(tree, _head_project(tree, config), workshop)
     base = None
@@ -153,24 +156,50 @@ def _plan(request: Request, repository: Repository, workshop: Workshop) -> Plan:
         rules = _rules(tree, _target_project(tree, config), request)
         proposed = _proposed(head, base, rules, request)
     else:
-        rules = _rules(_policies_beside(request) or head.tree, head.project, request)
+        rules = _rules(policies_beside(request) or head.tree, head.project, request)
 
-    plan = Plan(request, head, base, rules, proposed, tuple(pairs(base, head)), repository)
+    overlooked = _overlooked(base, head, config) if base else ()
+    plan = Plan(request, head, base, rules, proposed, tuple(pairs(base, head)), repository, overlooked)
     if not plan.jobs and (request.scenarios or request.charts):
-        known = sorted({f"{scenario.chart}: {scenario.name}" for scenario in head.project.scenarios})
-        wanted = " ".join(request.charts + request.scenarios)
-        raise CannotCheck("\n  ".join([f"no scenario matches {wanted}; there are", *known[:50]]))
+        raise CannotCheck(_none_selected(request, head))
     return plan
 
 
-def _given_config(request: Request) -> ConfigFile | None:
+def _none_selected(request: Request, head: Side) -> str:
+    scenarios = [one for one in head.project.scenarios if selected(one.chart, request.charts)]
+    if scenarios:
+        known = sorted({f"{one.chart}: {one.name}" for one in scenarios})
+        return "\n".join([f"no scenario matches {' '.join(request.scenarios)}; there are", *known[:50]])
+    if unlisted := [chart for chart in discovery.charts(head.tree) if selected(chart, request.charts)]:
+        return f"{unlisted[0]} is in no scenario; see `charts` in {request.config or NAMES[0]}"
+    wanted = [glob for glob in request.charts if glob.removesuffix("/*") not in set(request.charts) - {glob}]
+    if wanted and head.chart_name(wanted[0]):
+        return f"{wanted[0]} is a library chart or a subchart; check a chart that uses it"
+    charts = sorted({one.chart for one in head.project.scenarios})
+    named = [chart for chart in charts if {head.chart_name(chart), chart.rpartition("/")[2]} & set(wanted)]
+    advice = f"; did you mean {quoted(named[0])}?" if named else hint(" ".join(wanted), charts)
+    return f"no chart in {' '.join(wanted) or request.repo}{advice}"
+
+
+def _overlooked(base: Side, head: Side, config: ConfigFile | None) -> tuple[str, ...]:
+    config = config or find_config(head.tree)
+    if not config:
+        return ()
+    checked = {scenario.chart for scenario in head.project.scenarios}
+    added = [
+        chart for chart in discovery.charts(head.tree) if chart not in checked and not base.chart_name(chart)
+    ]
+    return tuple(unmentioned(head.tree, config, added)) if added else ()
+
+
+def given_config(request: Request) -> ConfigFile | None:
     try:
         return ConfigFile(str(request.config), request.config.read_bytes()) if request.config else None
     except OSError as error:
         raise CannotCheck(f"{request.config} cannot be read: {error.strerror}") from None
 
 
-def _policies_beside(request: Request) -> Tree | None:
+def policies_beside(request: Request) -> Tree | None:
     """A config that is kept apart from the repository may bring its own .daytwo/policies."""
     folder = request.config.resolve().parent if request.config else None
     if folder and folder != request.repo.resolve() and (folder / ".daytwo/policies").is_dir():

@@ -1,7 +1,8 @@
 """Today's policies, held against past merges."""
 
+import posixpath
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,12 @@ from bot.findings import Report
 from bot.globs import selected
 from bot.project import git
 from bot.project.config import ConfigFile, find_config, load_project
-from bot.project.tree import CommitTree
+from bot.project.model import Scenario
+from bot.project.tree import CommitTree, Kind, blob_id, join
 from bot.review.conclude import conclude
 from bot.review.engine import outcomes
 from bot.review.pairing import pairs
-from bot.review.plan import Plan, planned
+from bot.review.plan import Plan, given_config, planned
 from bot.review.request import Request
 from bot.review.side import Side
 
@@ -27,11 +29,49 @@ class Merge(NamedTuple):
     subject: str
 
 
+class Replayed(NamedTuple):
+    merge: Merge
+    report: Report
+    absent: tuple[Scenario, ...] = ()  # today's, whose chart was there then, but not their files
+
+
+class _Past(CommitTree):
+    """A commit, with some of today's files laid over it."""
+
+    def __init__(self, repository: git.Repository, commit: str, files: Mapping[str, bytes]) -> None:
+        super().__init__(repository, commit)
+        self._files = files
+        self._added: dict[str, set[str]] = {}
+        for path in files:
+            while path:
+                path, name = posixpath.split(path)
+                self._added.setdefault(path or ".", set()).add(name)
+
+    def kind_at(self, path: str) -> Kind | None:
+        if path in self._files:
+            return "file"
+        return super().kind_at(path) or ("folder" if path in self._added else None)
+
+    def names_at(self, folder: str) -> list[str]:
+        own = super().names_at(folder) if super().kind_at(folder) == "folder" else []
+        return sorted({*own, *self._added.get(folder, ())})
+
+    def bytes_at(self, path: str) -> bytes:
+        return self._files[path] if path in self._files else super().bytes_at(path)
+
+    def digest_at(self, path: str) -> str:
+        return blob_id(self._files[path]) if path in self._files else super().digest_at(path)
+
+    def paths(self) -> list[str]:
+        return sorted({*super().paths(), *self._files})
+
+
 def merges(repository: git.Repository, span: str) -> list[Merge]:
     """What landed on the branch, oldest first: merge commits, squashed ones and direct pushes alike."""
     first, dots, last = span.partition("..")
     if not (first and dots) or last.startswith("."):
-        raise CannotCheck(f"{span!r} is not a range; write it like main~20..main")
+        alone = f", or {span}~..{span} for that commit alone" if span and not dots else ""
+        raise CannotCheck(f"{span!r} is not a range; write it like HEAD~20..HEAD{alone}")
     span = f"{repository.commit(first)}..{repository.commit(last or 'HEAD')}"
     options = ("--first-parent", "--reverse", "--no-show-signature", "-z", "--format=%H%n%P%n%s")
     entries = (
@@ -45,30 +85,44 @@ def merges(repository: git.Repository, span: str) -> list[Merge]:
     return found
 
 
-def replay(request: Request, span: str) -> Iterator[tuple[Merge, Report]]:
+def replay(request: Request, span: str) -> Iterator[Replayed]:
     """Each merge against its first parent, with the working tree's config, policies and waivers."""
     with planned(request) as today:
         if not any(selected(policy.id, request.only) for policy in today.rules.policies.values()):
             raise CannotCheck(f"no active policy matches {' '.join(request.only)}; see daytwo policy list")
-        given = request.config
-        config = ConfigFile(str(given), given.read_bytes()) if given else find_config(today.head.tree)
-        for merge in merges(today.repository, span):
+        config = given_config(request) or find_config(today.head.tree)
+        found, drafts = merges(today.repository, span), _drafts(today)
+        for merge in found:
             try:
-                report = _review(today, merge, config)
+                yield _review(today, merge, config, drafts)
             except (CannotCheck, BadInput) as error:
-                report = Report(error=str(error))
-            yield merge, report
+                yield Replayed(merge, Report(error=str(error)))
 
 
-def _review(today: Plan, merge: Merge, config: ConfigFile | None) -> Report:
+def _drafts(today: Plan) -> dict[str, bytes]:
+    """The scenarios' files that are not committed: they were written to be tried, like the policies."""
+    tree, committed = today.head.tree, CommitTree(today.repository, today.repository.commit("HEAD"))
+    return {
+        path: tree.read(path)
+        for job in today.jobs
+        for path in (*job.scenario.values, *job.scenario.cluster)
+        if tree.is_file(path) and path != join(job.scenario.chart, "values.yaml")
+        if not committed.is_file(path) or committed.digest(path) != tree.digest(path)
+    }
+
+
+def _review(today: Plan, merge: Merge, config: ConfigFile | None, drafts: Mapping[str, bytes]) -> Replayed:
     with tempfile.TemporaryDirectory(dir=today.workshop.scratch) as scratch:
         workshop = replace(today.workshop, scratch=Path(scratch), memo=Memo())
 
         def side(commit: str) -> Side:
-            tree = CommitTree(today.repository, commit)
+            tree = _Past(today.repository, commit, drafts)
             return Side(tree, load_project(tree, config, lenient=True), workshop)
 
         base, head = side(merge.parent) if merge.parent else None, side(merge.commit)
         request = replace(today.request, base=merge.parent or None, head=merge.commit)
         plan = replace(today, request=request, base=base, head=head, pairs=tuple(pairs(base, head)))
-        return conclude(plan, outcomes(plan))
+        there = {(scenario.chart, scenario.name) for scenario in head.project.scenarios}
+        wanted = (job.scenario for job in today.jobs)
+        absent = (one for one in wanted if (one.chart, one.name) not in there and head.chart_name(one.chart))
+        return Replayed(merge, conclude(plan, outcomes(plan)), tuple(absent))

@@ -7,8 +7,12 @@ from fnmatch import fnmatchcase
 
 from bot.findings import Allowance, Location, Occurrence
 from bot.policy.model import Policy
+from bot.project.mistakes import nearest, quoted
 from bot.project.model import Waiver
+from bot.report.wording import some
 from bot.review.comparison import Seen
+
+_MOST_NAMED = 8
 
 
 def waived(seen: Seen, waivers: Iterable[Waiver], today: date) -> Seen:
@@ -31,7 +35,7 @@ def complaints(
         if _expired(_allowance(waiver), today):
             yield _expiry(policy or _stand_in(waiver), identity, what, _allowance(waiver), waiver.location)
         elif complete and not any(_covers(waiver, seen) for seen in found):
-            why = () if policy else (f"no active policy has the id {waiver.policy}",)
+            why = (_why_unused(waiver, found, policies),)
             message = f"the waiver of {what} is unused"
             remedy = "Delete the waiver, or correct what it names."
             unused = Occurrence(
@@ -44,6 +48,34 @@ def complaints(
             yield _expiry(
                 seen.policy, ("waiver", *seen.identity), seen.policy.id, own, seen.occurrence.location
             )
+
+
+def _why_unused(waiver: Waiver, found: list[Seen], policies: Mapping[str, Policy]) -> str:
+    """The first of its keys that leaves no finding, and what that key could have named."""
+    if waiver.policy not in policies:
+        using = [policy.id for policy in policies.values() if policy.check == waiver.policy]
+        near = next(iter(using), None) or nearest(waiver.policy, policies)
+        advice = f"; did you mean {quoted(near)}?" if near else ""
+        return f"no active policy has the id {waiver.policy}{advice}"
+    left = [seen for seen in found if seen.policy.id == waiver.policy]
+    if not left:
+        return f"{waiver.policy} finds nothing"
+    for key, narrowed in (
+        ("chart", replace(waiver, scenario=None, object=None)),
+        ("scenario", replace(waiver, object=None)),
+    ):
+        covered = [seen for seen in left if _covers(narrowed, seen)]
+        if not covered:
+            return _unmatched(key, getattr(waiver, key), (getattr(seen, key) for seen in left))
+        left = covered
+    places = (seen.occurrence.object or seen.occurrence.location for seen in left)
+    names = (place.path if isinstance(place, Location) else place and str(place) for place in places)
+    return _unmatched("object", waiver.object, names)
+
+
+def _unmatched(key: str, pattern: str | None, names: Iterable[str | None]) -> str:
+    listed = some(sorted(set(filter(None, names))), _MOST_NAMED)
+    return f"`{key}: {pattern}` matches none of the policy's findings, which have {listed or f'no {key}'}"
 
 
 def _expiry(

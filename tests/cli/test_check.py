@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import pytest
 
-from tests.rehearsal.charts import config_map
+from tests.rehearsal.charts import config, config_map
 from tests.repos import DAYTWO
+from tests.review.faults import faulty
 
 
 def test_exit_status_and_several_outputs_from_one_run(repo):
@@ -90,3 +91,36 @@ def test_a_terminal_shows_progress(repo):
         assert b"chart: default" in shown
         assert process.stdout.read().startswith(b"pass")
     os.close(ours)
+
+
+def test_the_summary_counts_the_scenarios_that_do_not_install(repo):
+    repo.chart("{{ if .Values.bad }}{{ fail .Values.bad }}{{ end }}")
+    repo.write(
+        config(steps="[install]", scenarios="[{name: a}, {name: b, set: bad=x}, {name: c, set: bad=y}]")
+    )
+    repo.commit()
+    last = repo.daytwo("check", "--base", "main").stdout.splitlines()[-1]
+    assert last == "pass: no new findings; 2 existing (3 scenarios of 1 chart; 2 could not be checked)"
+    comment = repo.daytwo("check", "--format", "markdown").stdout
+    assert "at the working tree. 2 scenarios could not be checked.\n" in comment
+
+
+def test_a_flip_that_does_not_install_is_no_unchecked_scenario(repo):
+    repo.chart('{{ if and .Values.unit.enabled .Values.unit.bad }}{{ fail "no" }}{{ end }}')
+    repo.write(config(steps="[install]", scenarios="[{name: a, toggles: unit.enabled}]"))
+    repo.write({"chart/values.yaml": "unit: {enabled: false, bad: false}"})
+    repo.commit()
+    repo.write({"chart/values.yaml": "unit: {enabled: false, bad: true}"})
+    last = repo.daytwo("check", "--base", "main").stdout.splitlines()[-1]
+    assert last == "fail: 1 new error (1 scenario of 1 chart)"
+
+
+@pytest.mark.parametrize(("broken", "doubted"), [("ab", True), ("a", False)])
+def test_a_finding_may_be_old_if_the_base_renders_in_none_of_its_scenarios(repo, broken, doubted):
+    faulty(repo, a="good", b="good")
+    repo.write(config(steps="[install]") | {f"chart/ci/{name}-values.yaml": "names: [" for name in broken})
+    base = repo.commit()
+    faulty(repo, a="bad", b="bad")
+    (finding,) = (one for one in repo.check(base=base).findings if one.policy == "no-bad")
+    assert finding.blocks
+    assert ("this may be old: the base does not render here" in finding.details) == doubted

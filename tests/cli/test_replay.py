@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from tests.rehearsal.charts import config
 from tests.repos import Repo
+from tests.review.faults import faulty
 
 MESSAGE = "kubectl get md names no API version; the pin is machinedeployments.v1beta1.cluster.x-k8s.io"
 
@@ -23,8 +25,7 @@ def history(tmp_path_factory):
     repo.git("merge", "--no-ff", "--message", "Merge \x1b[2Jtopic", "topic")
     repo.commit("Leave it as it is")
     pins = "{id: pins, check: api-pinning, with: {pins: {cluster.x-k8s.io: v1beta1}}}"
-    config = "version: 1\ncharts: [{path: chart, steps: [install]}]\n"
-    repo.write({".daytwo.yaml": config, ".daytwo/policies/pins.yaml": pins})
+    repo.write({**config(steps="[install]"), ".daytwo/policies/pins.yaml": pins})
     return repo
 
 
@@ -69,3 +70,32 @@ def test_a_mistake_is_explained(history, arguments, complaint):
     result = history.daytwo("replay", *arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize("name", ["a", "incident"])
+def test_values_that_are_not_committed_are_tried_on_the_past(repo, name):
+    faulty(repo, a="good")
+    repo.write({"chart/templates/all.yaml": ""} | config(steps="[install]"))
+    repo.commit()
+    faulty(repo, a="good")
+    repo.commit()
+    assert repo.daytwo("replay", "HEAD~..").stdout.endswith("\n0 of 1 merges would have been blocked\n")
+    faulty(repo, **{name: "bad"})
+    assert repo.daytwo("replay", "HEAD~..").stdout.endswith("\n1 of 1 merges would have been blocked\n")
+
+
+def test_a_pass_says_what_it_never_looked_at(repo):
+    faulty(repo, a="")
+    repo.write(config(steps="[install]"))
+    repo.commit()
+    past = repo.commit()
+    faulty(repo, later="bad")
+    repo.commit()
+    assert repo.daytwo("replay", f"{past}~..{past}").stdout.splitlines()[2:] == [
+        "",
+        "note: the scenario later of chart was left out: its files did not exist yet",
+        "note: no-bad matched nothing; it may need a scenario with other values",
+        "",
+        "0 of 1 merges would have been blocked",
+    ]
+    assert "note:" not in repo.daytwo("replay", f"{past}~..").stdout

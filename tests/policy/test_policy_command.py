@@ -112,3 +112,23 @@ def test_one_glob_gives_a_comparison_two_scenarios(repo):
     result = repo.daytwo("policy", "test")
     assert result.returncode == 0
     assert "error[alike]: scenarios disagree on the edges to sa, sb" in result.stdout
+
+
+def test_a_template_that_is_copied_from_a_chart_is_told_what_it_lacks(repo):
+    examples = {"small/fail/a.yaml": '{{ include "app.labels" . }}', "small/fail/b.yaml": '{{ fail "no" }}'}
+    copied, broken = policy_test(repo, examples).stdout.split("WRONG")[1:]
+    assert ("daytwo render" in copied, "daytwo render" in broken) == (True, False)
+
+
+def test_a_config_that_is_kept_apart_brings_its_policies(repo):
+    repo.write(
+        {
+            "apart/config.yaml": "version: 1",
+            "apart/.daytwo/policies/p.yaml": POLICY,
+            "apart/.daytwo/policies/examples/small/fail/big.yaml": sized("big"),
+        }
+    )
+    for command in ("policy list", "policy test", "explain small"):
+        assert "small" not in repo.daytwo(*command.split()).stdout
+        result = repo.daytwo(*command.split(), "--config", "apart/config.yaml")
+        assert (result.returncode, "small" in result.stdout) == (0, True)

@@ -42,7 +42,7 @@ def test_a_clean_run():
 
 
 def test_a_failed_run_passes_in_no_format():
-    assert text.render(FAILED) == "could not check: helm is missing\n  install it\n"
+    assert text.render(FAILED) == "daytwo: helm is missing\n  install it\n"
     assert markdown.render(FAILED) == (
         "### ❌ daytwo could not check this change\n\n"
         "There is no verdict for commit `aaaaaaaaaaaa`.\n\n"

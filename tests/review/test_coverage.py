@@ -41,3 +41,17 @@ def test_a_scenario_that_is_renamed_or_deleted_is_no_loss(repo):
     repo.write(config(steps="[install]", scenarios="[{name: c, values: [ci/a-values.yaml]}]"))
     repo.write({"chart/ci/b-values.yaml": None})
     assert told(repo.check(base=base)) == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "warned"), [("", True), ("{path: new, steps: install}", False), ('{path: "!n*"}', False)]
+)
+def test_a_new_chart_that_the_config_does_not_mention_is_a_warning(repo, entry, warned):
+    for name in ("chart", "never-listed"):
+        repo.chart(config_map(), path=name, name=name)
+    repo.write(config(steps="[install]"))
+    base = repo.commit()
+    repo.chart(config_map("new"), path="new", name="new")
+    repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, steps: install}}, {entry}]"})
+    warning = ("new", "warning", "coverage", "the new chart new is in no scenario, so it is not checked")
+    assert told(repo.check(base=base)) == [warning] * warned

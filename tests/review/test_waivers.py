@@ -1,3 +1,5 @@
+import pytest
+
 from bot.findings import Allowance
 from tests.rehearsal.charts import config
 from tests.repos import told
@@ -47,3 +49,23 @@ def test_a_merge_request_cannot_waive_its_own_finding(repo):
     waive(repo, "policy: no-bad, reason: trust me")
     report = repo.check(base=target, head=repo.commit(), rules_from=target)
     assert (report.verdict, report.if_merged.verdict) == ("fail", "pass")
+
+
+NONE = "matches none of the policy's findings, which have"
+
+
+@pytest.mark.parametrize(
+    ("waiver", "why"),
+    [
+        ("policy: no-bat", 'no active policy has the id no-bat; did you mean "no-bad"?'),
+        ("policy: cel", 'no active policy has the id cel; did you mean "no-bad"?'),
+        ("policy: data-loss", "data-loss finds nothing"),
+        ("policy: no-bad, chart: app", f"`chart: app` {NONE} chart"),
+        ("policy: no-bad, chart: chart, scenario: c", f"`scenario: c` {NONE} a, b"),
+        ("policy: no-bad, scenario: b, object: bad-two", f"`object: bad-two` {NONE} ConfigMap/bad-two"),
+    ],
+)
+def test_an_unused_waiver_says_which_of_its_keys_is_to_blame(repo, waiver, why):
+    faulty(repo, a="bad-one", b="bad-two")
+    waive(repo, f"{waiver}, reason: by hand")
+    assert [one.details for one in repo.check().findings if "is unused" in one.message] == [(why,)]
