@@ -12,8 +12,9 @@ Each object is compared with what the release before left in the cluster: at `up
   hook whose object is still there when Helm 3 creates it again. Hooks that are recreated are exempt.
 - **A HelmRelease** whose release name, target namespace, storage namespace or chart changes is an error:
   Flux uninstalls the old release.
-- **What depends on the cluster** is a warning: a class or volume newly named on a claim, Cluster API's
-  templates, a Job that its `ttlSecondsAfterFinished` may have removed (a note, if within ten minutes).
+- **What depends on the cluster** is a warning: a class or volume newly named on a claim, a claim whose
+  `storageClassName` is null, Cluster API's templates, a Job that its `ttlSecondsAfterFinished` may have
+  removed (a note, if within ten minutes).
 
 Objects that Flux recreates (`force` on the Kustomization or on the object) or leaves alone are exempt, as
 are those that Argo CD replaces by force.

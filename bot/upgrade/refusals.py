@@ -109,7 +109,7 @@ def _service(update: Update, _: Surroundings) -> Iterator[Refusal]:
         return
     path = ("spec", "clusterIP")
     was, asked = dig(update.written, *path), dig(update.new.body, *path)
-    change = [(path, was or MISSING, asked or MISSING)]
+    change = [(path, MISSING if was is None else was, MISSING if asked is None else asked)]
     if live.get("clusterIP") != result.get("clusterIP"):
         yield Refusal(path, change, remedy="give the Service a new name, or leave its address as it is")
     elif live.get("clusterIP") == "None" and not asked and result.get("type") != "ClusterIP":
@@ -140,7 +140,23 @@ def _service(update: Update, _: Surroundings) -> Iterator[Refusal]:
             yield Refusal(("spec", "healthCheckNodePort"), _change(update, "spec", "healthCheckNodePort"))
 
 
+def _erased_class(update: Update) -> Iterator[Refusal]:
+    """The server gives such a claim the default class. A null, once written, then asks to remove it."""
+    path = ("spec", "storageClassName")
+    was, asked = fields.get(update.written, path), fields.get(update.new.body, path)
+    named = dig(update.live, "metadata", "annotations", "volume.beta.kubernetes.io/storage-class")
+    if (
+        None in (was, asked)
+        and named is None
+        and dig(update.live, *path) is dig(update.result, *path) is None
+    ):
+        cause = "is null, which erases the default class that the cluster gave the claim"
+        remedy = "leave the field out unless a class is given; a deployed claim needs its class written out"
+        yield Refusal(path, [(path, was, asked)], cause, "warning", remedy)
+
+
 def _claim(update: Update, around: Surroundings) -> Iterator[Refusal]:
+    yield from _erased_class(update)
     for key, chooser in (
         ("volumeName", "the volume that it is bound to"),
         ("storageClassName", "the default class"),

@@ -168,3 +168,9 @@ def test_any_type_in_any_field_is_survived(review):
 
     found = review(chart(0) + claim("data"), chart(3) + claim("data", "1Mi"))
     assert graded(found)["data"] == "error"
+
+
+def test_a_null_class_erases_the_default_class(review):
+    chart = claim("null", storageClassName=None) + claim("none", storageClassName="") + claim("absent")
+    [finding] = review(None, chart, settings="steps: [reconcile]")
+    assert (graded([finding]), finding.field) == ({"null": "warning"}, "spec.storageClassName")
