@@ -14,7 +14,8 @@ embedded YAML and JSON, and judges as the chart's `deployer` would:
 | an object grows | error | error | constant |
 | only a comment, or the order of documents | harmless | error | harmless |
 
-Hooks are exempt, but for a Secret that each upgrade writes anew while the release's objects use it.
+Hooks are exempt, but for a Secret that each upgrade writes anew while the release's objects use it: that is
+a warning, and an error if the upgrade corrupts or empties it.
 
 Only differences between renders make a finding. The source decides which further renders are made,
 the same ones for the base and the head:
@@ -34,7 +35,7 @@ from datetime import UTC, datetime
 from bot.drift import causes, growth, wording
 from bot.drift.causes import Cause, Evidence
 from bot.drift.probes import wanted
-from bot.drift.variations import Variation, aligned, variations
+from bot.drift.variations import Variation, aligned, readable, variations
 from bot.findings import Location, Occurrence
 from bot.kube import fields
 from bot.kube.objects import Resource, is_secret
@@ -137,7 +138,7 @@ def _is_lasting_secret(resource: Resource, deployer: str) -> bool:
 def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: Render) -> Cause:
     ref, changes = variation.resource.ref, variation.changes
     if cause == "flip" and "install" in changes and wording.is_secret_data(variation):
-        if causes.is_recoded(changes["install"]):
+        if causes.is_recoded(changes["install"]) or _mangles_given_value(variation, rehearsal, second):
             return "lookup"
         if _loses_drawn_value(variation, rehearsal):
             return "lost"
@@ -153,12 +154,26 @@ def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: R
     return cause
 
 
+def _mangles_given_value(variation: Variation, rehearsal: Rehearsal, second: Render) -> bool:
+    """A credential that was not drawn by chance turns into another once `lookup` finds its Secret."""
+    now, first, _ = variation.changes["install"]
+    return (
+        causes.is_credential(variation)
+        and all(isinstance(value, str) for value in (now, first))
+        and bool(first)
+        and any(lookup.found and causes.reads(lookup, variation.resource.ref) for lookup in second.lookups)
+        and not _loses_drawn_value(variation, rehearsal)
+    )
+
+
 def _loses_drawn_value(variation: Variation, rehearsal: Rehearsal) -> bool:
     now, first, _ = variation.changes["install"]
     # The server moved a key of `stringData` into `data`, where leaving it out does not reach it.
-    if first is fields.MISSING or (
+    # A hook, though, is created anew.
+    left_out = (
         variation.path[0] == "stringData" and len(variation.path) <= 2 and now in (None, fields.MISSING)
-    ):
+    )
+    if first is fields.MISSING or (left_out and variation.resource.origin != "hook"):
         return False
     again = rehearsal.get(steps.repeat("install").name)
     twins = [one for one in again.rendered if one.ref == variation.resource.ref] if again else []
@@ -173,7 +188,7 @@ def _grown(
     for resource in second if steps_in_order[:2] == ["install", "steady"] else ():
         if all(resource.ref in release for release in releases):
             first, *later = (aligned(release[resource.ref], resource) for release in releases)
-            bodies = [first, fields.readable(resource.body), *later]
+            bodies = [first, readable(resource.body), *later]
             for path in growth.growing(bodies[0], bodies[1], bodies[2]):
                 sizes = [growth.size(fields.get(body, path)) for body in bodies]
                 if sizes[-1] > sizes[-2]:

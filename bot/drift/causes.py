@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bot.drift.variations import Change, Variation
+from bot.drift.variations import BYTES, Change, Variation
 from bot.kube import fields
 from bot.kube.objects import Ref
 from bot.rehearsal.model import Lookup
@@ -21,6 +21,8 @@ _PART_OF_TIME = re.compile(
     r"[\d\W]|Z|UTC|[AP]M|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 )
 _NUMBER = re.compile(r"(\d{1,18})")
+_NOT_BASE64 = "illegal base64 data at input byte"  # what `b64dec` returns in place of failing
+_CREDENTIAL = re.compile(r"(?i)passw(or)?d|passphrase|token|secret|cookie|[\w.-]key$")
 
 
 @dataclass(frozen=True)
@@ -118,9 +120,16 @@ def is_stamp(change: Change) -> bool:
 
 
 def is_recoded(change: Change) -> bool:
-    """One side is the other in base64."""
-    return bool(_decodes_to(change.ours, change.theirs) or _decodes_to(change.theirs, change.ours))
+    """One side is the other in base64, or what Helm says of decoding a plain text."""
+    return _decodes_to(change.ours, change.theirs) or _decodes_to(change.theirs, change.ours)
 
 
 def _decodes_to(encoded: Any, plain: Any) -> bool:
-    return isinstance(encoded, str) and encoded != plain and fields.decoded(encoded) == plain
+    if not isinstance(encoded, str) or encoded == plain:
+        return False
+    return plain in (fields.decoded(encoded), BYTES + encoded) or str(plain).startswith(_NOT_BASE64)
+
+
+def is_credential(variation: Variation) -> bool:
+    """A whole key of a Secret, named like something that others authenticate with."""
+    return len(variation.path) == 2 and bool(_CREDENTIAL.search(str(variation.path[1])))

@@ -14,6 +14,7 @@ from bot.kube.objects import Body, Ref, Resource, is_secret, mapping_at
 from bot.rehearsal.names import Names
 
 TEXT: FieldPath = ("#",)  # stands for a document's comments and layout
+BYTES = "\0"  # leads a Secret's value that does not decode to text
 _SECTIONS = ("data", "stringData")
 
 
@@ -87,15 +88,24 @@ def _compared(
 ) -> Iterator[tuple[FieldPath, Change]]:
     if not ours or not theirs:
         yield (), Change("rendered" if ours else MISSING, "rendered" if theirs else MISSING)
-    elif ours.body != theirs.body and (found := _changes(fields.readable(ours.body), aligned(theirs, ours))):
+    elif ours.body != theirs.body and (found := _changes(readable(ours.body), aligned(theirs, ours))):
         yield from found.items()
     elif raw_text and ours.text.strip() != theirs.text.strip():
         yield TEXT, Change(ours.text, theirs.text, _is_reordered(ours.text, theirs.text))
 
 
+def readable(body: Body) -> Body:
+    """With its data as text. Bytes stay in base64, marked, lest they pass for the text that spells them."""
+    plain = fields.readable(body)
+    if plain is body:
+        return body
+    undecoded = {key: text for key, text in body["data"].items() if text and text == plain["data"][key]}
+    return plain | {"data": plain["data"] | {key: f"{BYTES}{text}" for key, text in undecoded.items()}}
+
+
 def aligned(resource: Resource, model: Resource) -> Body:
     """A readable body. `data` and `stringData` are stored alike, so a key goes where the model has it."""
-    body = fields.readable(resource.body)
+    body = readable(resource.body)
     if not is_secret(resource.ref):
         return body
     sections: dict[str, Body] = {name: {} for name in _SECTIONS if isinstance(model.body.get(name), dict)}

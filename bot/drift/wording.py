@@ -82,7 +82,7 @@ def _remedy(variation: Variation, cause: Cause, blind: bool) -> str:
 def _effect(variation: Variation, cause: Cause, deployer: str, once: bool) -> tuple[Severity, str]:
     resource, path = variation.resource, variation.path
     when = "one more release" if once else "every release"
-    if resource.origin == "hook":
+    if resource.origin == "hook" and not (cause in ("lookup", "lost") and is_secret_data(variation)):
         return "info" if cause in ("revision", "flip") else "warning", f"{when} rewrites a hook's Secret"
     if deployer == "argocd":
         return "error", "permanent drift under Argo CD"
