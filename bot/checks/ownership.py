@@ -8,16 +8,20 @@
 | an object moves to another unit, and the old one may prune it first | warning |
 | two charts of the repository render one object | warning; error if both are under `installed_together` |
 | releases of the chart in two namespaces both own an object | warning; none if it is under `installed_once` |
+| two releases in one namespace both own an object, though most names follow the release's | warning |
 | a selector also matches the pods of another workload, or of a second release in the namespace | warning |
+| a Service selects no pod: its pods lost a label, or those of the same name narrowly miss | warning |
 | `status` is rendered, or `replicas` under a HorizontalPodAutoscaler or KEDA | warning |
 | an object lacks the owner reference or marker that `require` asks for | error |
 
 A Service or a PodDisruptionBudget may span workloads on purpose. It is reported when it reaches pods
-that lack the Service's port, or that run another image than the workload of its own name.
+that lack the Service's port, or that run another image than the workload of its own name. Pods that
+lack a port given by name get no traffic, and are a note.
 
 The second release is the step `twin`; a chart that refuses to render it is not at fault. Where two
 releases would share most of their objects, and 50 or more, the chart evidently sets up a whole
-cluster, and those findings are info. Scenarios of one chart are taken as alternatives, and so are
+cluster, and those findings are info. So is a clash within one namespace, where releases in two clash
+already. Scenarios of one chart are taken as alternatives, and so are
 charts with the same release name and namespace.
 
 To say that a chart is installed once, amend the default policy:
@@ -82,6 +86,9 @@ REMEDY = "Give each object one owner."
 
 _WORKLOAD = r"(?m)^kind: *[\"']?(?:Deployment|StatefulSet|DaemonSet|Rollout|\{\{)"
 _RELEASE_LABEL = r"(?:instance|release)\"?: .{0,40}\.Release\.Name"
+_FIXED_NAME = (
+    r"(?m)^metadata:\n(?:[ {].*\n){0,12}?  name: +[\"']?(?:[a-z][^{\n]*$|\{\{-? *\.(?:Values|Chart)\.)"
+)
 _OWN_LABELS = r"(?m)^(?:  selector|    matchLabels):\s+(?!matchLabels)[\w\"]"
 
 
@@ -91,9 +98,10 @@ def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], str]]
 
 
 def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterator[Step]:
-    """Spares the render where every selector comes from a helper, and a helper labels with the release."""
+    """Spares the render where helpers make every name and selector, and label with the release."""
     twice = "twin" in policy.steps and not _only_requires(policy) and not _is_single(scenario, policy)
-    if twice and mentions(_WORKLOAD) and (mentions(_OWN_LABELS) or not mentions(_RELEASE_LABEL)):
+    loose = mentions(_WORKLOAD) and (mentions(_OWN_LABELS) or not mentions(_RELEASE_LABEL))
+    if twice and (loose or mentions(_FIXED_NAME)):
         yield NEIGHBOUR
 
 
@@ -113,12 +121,15 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         yield from claims.within(render)
         yield from claims.moved(render, rehearsal.names)
         yield from selectors.overlapping(render)
+        yield from selectors.stranded(render)
         yield from controllers.fought_over(render)
     first = rehearsal.get("install")
     if first and "twin" in policy.steps and not _is_single(rehearsal.scenario, policy):
-        if twin := rehearsal.get("twin"):
-            yield from claims.shared(first, twin, rehearsal.scenario.chart)
+        twin = rehearsal.get("twin")
+        shared = list(claims.shared(first, twin, rehearsal.scenario.chart)) if twin else []
+        yield from shared
         if neighbour := rehearsal.get(NEIGHBOUR.name):
+            yield from claims.shared_with_neighbour(first, neighbour, is_single=bool(shared))
             yield from selectors.across_releases(first, neighbour)
 
 

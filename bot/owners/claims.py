@@ -26,8 +26,7 @@ def about(
 
 
 def owned(render: Render) -> dict[Ref, Resource]:
-    """What a release holds on to. Hooks are made anew, and Helm leaves what is in crds/ to the first "
-    "comer."""
+    """What a release holds on to. Hooks are made anew, and crds/ is left to the first comer."""
     return {
         resource.ref: resource
         for resource in render.objects
@@ -98,8 +97,7 @@ def _applied_twice(group: Sequence[Resource], render: Render) -> Iterator[Occurr
 
 
 def moved(render: Render, names: Names) -> Iterator[Occurrence]:
-    """Flux prunes what still bears the old unit's labels, so a move is safe only if the new unit goes "
-    "first."""
+    """Flux prunes what still bears the old unit's labels: a move is safe only if the new unit goes first."""
     now = defaultdict(list)
     for resource in render.expansion.objects:
         if resource.unit:
@@ -121,6 +119,24 @@ def moved(render: Render, names: Names) -> Iterator[Occurrence]:
                 f"Release them first with the annotation `{_FLUX}/prune: disabled`, and move them in a "
                 "later release.",
             )
+
+
+def shared_with_neighbour(first: Render, second: Render, is_single: bool) -> Iterator[Occurrence]:
+    """A fixed name among names that follow the release's. `is_single`: a cluster holds one release anyway."""
+    ours, theirs = (
+        {ref: one for ref, one in owned(render).items() if ref.namespace == first.namespace}
+        for render in (first, second)
+    )
+    both = [resource for ref, resource in ours.items() if ref in theirs]
+    for resource in both if 2 * len(both) < len(ours) else ():
+        yield about(
+            resource,
+            "twin",
+            "info" if is_single else "warning",
+            "two releases in one namespace both own an object",
+            "Put the release's name into the object's, as the chart does elsewhere.",
+            "its name is fixed, so Helm refuses the second release",
+        )
 
 
 def shared(first: Render, twin: Render, chart: str) -> Iterator[Occurrence]:

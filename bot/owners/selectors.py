@@ -1,4 +1,4 @@
-"""Selectors that reach pods which are not theirs."""
+"""Selectors that reach pods which are not theirs, or miss their own."""
 
 import re
 from collections import defaultdict
@@ -44,6 +44,7 @@ def overlapping(render: Render) -> Iterator[Occurrence]:
             strays = [one for one in pods.selected_by(owner) if one.ref != owner.ref and one.origin != "hook"]
         elif _is_service(owner):
             strays = _misrouted(owner, pods.selected_by(owner))
+            yield from _bystanders(owner, pods.selected_by(owner), strays, render.step.name)
         elif owner.ref[:2] == ("policy", "PodDisruptionBudget"):
             strays = _foreign(owner, [one for one in pods.selected_by(owner) if one.origin != "hook"])
         else:
@@ -55,6 +56,59 @@ def overlapping(render: Render) -> Iterator[Occurrence]:
                 owner, render.step.name, "warning", message, _TELL_APART.format("component"), detail
             )
             yield replace(found, field="spec.selector", key=str(stray.ref))
+
+
+def _bystanders(
+    service: Resource, selected: list[Resource], told: list[Resource], step: str
+) -> Iterator[Occurrence]:
+    """Pods that lack a port given by name get no traffic, but kubectl picks a pod by the selector alone."""
+    lasting = [one for one in selected if one.origin != "hook" and one not in told]
+    targets = [port.get("targetPort") for port in mappings_at(service.body, "spec", "ports")]
+    if dig(service.body, "spec", "clusterIP") == "None" or not all(isinstance(one, str) for one in targets):
+        return
+    for stray in _foreign(service, lasting):
+        if not any(port in targets for port in _ports(stray)):
+            message = (
+                "a Service also selects pods that lack its port, and `kubectl port-forward` may pick one"
+            )
+            detail = f"{service.ref} selects the pods of {stray.ref}"
+            found = about(service, step, "info", message, _TELL_APART.format("component"), detail)
+            yield replace(found, field="spec.selector", key=str(stray.ref))
+
+
+def stranded(render: Render) -> Iterator[Occurrence]:
+    """Services that select nothing. Operators create pods and label them, so that alone is no fault."""
+    pods = _Pods(render.objects)
+    before = _Pods(render.previous.objects if render.previous else ())
+    namesakes = {one.ref[2:]: one for one in render.objects if workloads.keeps_pods(one)}
+    for service in filter(_is_service, render.objects):
+        external = dig(service.body, "spec", "type") == "ExternalName"
+        if external or not _selector(service) or pods.selected_by(service):
+            continue
+        old = render.previous.by_ref.get(service.ref) if render.previous else None
+        served = [render.by_ref.get(one.ref) for one in before.selected_by(old)] if old else []
+        # Where the selector itself is new, the Service may be meant for other pods now.
+        meant = [one for one in served if one and old and _selector(old) == _selector(service)]
+        if (namesake := namesakes.get(service.ref[2:])) and _nearly_selects(service, namesake):
+            meant.append(namesake)
+        for workload in meant[:1]:
+            labels = workloads.pod_labels(workload)
+            wanted = workloads.required_labels(_selector(service))
+            lacking = ", ".join(f"{key}={value}" for key, value in wanted.items() if labels.get(key) != value)
+            detail = f"the pods of {workload.ref} lack {lacking}"
+            remedy = "Select by the labels that the workload's own selector has."
+            found = about(service, render.step.name, "warning", "a Service selects no pod", remedy, detail)
+            yield replace(found, field="spec.selector")
+
+
+def _nearly_selects(service: Resource, workload: Resource) -> bool:
+    """Each label that misses contradicts the workload's own selector, or is on the pods by another key."""
+    labels, own = workloads.pod_labels(workload), workloads.required_labels(_selector(workload))
+    short = {(key.rpartition("/")[2], value) for key, value in labels.items()}
+    return all(
+        key in own or (key.rpartition("/")[2], value) in short
+        for key, value in workloads.required_labels(_selector(service)).items()
+    )
 
 
 def across_releases(first: Render, second: Render) -> Iterator[Occurrence]:
