@@ -66,7 +66,7 @@ def try_git(project: Project, gitlab_url: str, token: str, ca_file: Path | None,
             listed = subprocess.run(
                 ["git", "ls-remote", mirror.url, "HEAD"],
                 cwd=folder,
-                env=mirror.environment,
+                env=mirror.environment | mirror.login,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 errors="replace",

@@ -79,11 +79,22 @@ class GitLab:
         member = _or_none(lambda: self.call("get", f"/projects/{project}/members/all/{user}"))
         return int(member["access_level"]) if member else 0
 
-    def open_merge_requests(self, project: int, since: datetime) -> list[Address]:
-        """Those updated since that time, in UTC."""
+    def open_merge_requests(self, project: int, since: datetime) -> dict[Address, str | None]:
+        """Those updated since that time, in UTC, with their heads."""
         path = f"/projects/{project}/merge_requests"
         found = self.listing(path, state="opened", updated_after=f"{since:%Y-%m-%dT%H:%M:%SZ}")
-        return [Address(project, item["iid"]) for item in found]
+        return {Address(project, item["iid"]): item.get("sha") for item in found}
+
+    def siblings(self, request: MergeRequest) -> list[Address]:
+        """The other open merge requests of the same branch and commit, which have other targets."""
+        project, iid = request.address
+        path = f"/projects/{project}/merge_requests"
+        return [
+            Address(project, item["iid"])
+            for item in self.listing(path, state="opened", source_branch=request.source_branch)
+            if item["iid"] != iid
+            and (item.get("source_project_id"), item.get("sha")) == (request.source_project, request.head)
+        ]
 
     def merge_request(self, address: Address) -> MergeRequest:
         found = self.call("get", _path(address))
@@ -133,11 +144,12 @@ class GitLab:
         self.call("put", f"{_path(address)}/discussions/{note.discussion}", resolved=resolved)
 
     def status(self, gate: Gate) -> Status | None:
-        """The bot's latest status there."""
+        """The bot's latest status there. A public fork can keep its pipelines to its members."""
         path = f"/projects/{gate.project}/repository/commits/{gate.sha}/statuses"
+        listed = _or_none(lambda: self.listing(path, name=STATUS_NAME, **_within(gate)), (403, 404))
         ours = [
             found
-            for found in _or_none(lambda: self.listing(path, name=STATUS_NAME, **_within(gate))) or []
+            for found in listed or []
             if (found.get("author") or {}).get("id") == self.user
             and gate.pipeline in (None, found.get("pipeline_id"))
         ]
@@ -187,6 +199,9 @@ def _screen(response: requests.Response, **_: Any) -> None:
     if code == 401:
         response.close()
         raise Unavailable("GitLab answered 401: DAYTWO_GITLAB_TOKEN is wrong, expired or revoked")
+    if code in (403, 404) and "json" not in response.headers.get("Content-Type", ""):
+        response.close()  # as from a proxy while GitLab restarts: it says nothing of what was asked for
+        raise Unavailable(f"something other than GitLab's API answered {code}")
     if response.is_redirect:
         response.close()
         raise Refused("GitLab answered with a redirect: DAYTWO_GITLAB_URL is not its address", code)
@@ -206,10 +221,10 @@ def _translated(send: Callable[[], Any], what: str) -> Any:
         raise Unavailable(f"GitLab did not answer {what}: {type(error).__name__}") from None
 
 
-def _or_none(send: Callable[[], Any]) -> Any:
+def _or_none(send: Callable[[], Any], codes: tuple[int, ...] = (404,)) -> Any:
     try:
         return send()
     except Refused as error:
-        if error.code == 404:
+        if error.code in codes:
             return None
         raise

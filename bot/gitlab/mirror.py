@@ -34,7 +34,8 @@ _SETTINGS = {
 class Mirror:
     folder: Path
     url: str
-    environment: dict[str, str] = field(repr=False)
+    environment: dict[str, str]
+    login: dict[str, str] = field(repr=False)  # to add to it, for a git that calls GitLab
     size: int
     make_room: Callable[[], None]
 
@@ -80,7 +81,7 @@ class Mirror:
         try:
             return subprocess.run(
                 [*bounded, "git", f"--git-dir={self.folder}", *arguments],
-                env=self.environment,
+                env=(self.environment | self.login) if arguments[0] == "fetch" else self.environment,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 errors="replace",
@@ -110,7 +111,7 @@ class Mirrors:
         folder = self.folder / f"{project.id}.git"
         url = f"{self.gitlab_url}/{quote(project.path)}.git"
         with _locked(folder.with_suffix(".used"), fcntl.LOCK_SH):
-            yield Mirror(folder, url, self._environment(), self.size, self._trim)
+            yield Mirror(folder, url, self._environment(), self._login(), self.size, self._trim)
 
     def _trim(self) -> None:
         used = 0
@@ -121,13 +122,13 @@ class Mirrors:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(mark.with_suffix(".git"), ignore_errors=True)
 
-    def _environment(self) -> dict[str, str]:
-        """The token travels here, so that it is in no command line, URL or file."""
+    def _login(self) -> dict[str, str]:
+        """The token travels in the environment, so that it is in no command line, URL or file."""
         credentials = base64.b64encode(f"daytwo:{self.token}".encode()).decode()
-        settings = _SETTINGS | {
-            "http.extraHeader": f"Authorization: Basic {credentials}",
-            "http.lowSpeedTime": str(int(self.silence)),
-        }
+        return {"GIT_CONFIG_VALUE_0": f"Authorization: Basic {credentials}"}  # fills in http.extraHeader
+
+    def _environment(self) -> dict[str, str]:
+        settings = {"http.extraHeader": "", **_SETTINGS, "http.lowSpeedTime": str(int(self.silence))}
         environment = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         environment |= {
             "GIT_CONFIG_NOSYSTEM": "1",

@@ -113,3 +113,7 @@ class Status(NamedTuple):
     @property
     def is_final(self) -> bool:
         return self.state not in ("pending", "running")
+
+    @property
+    def passes(self) -> bool:
+        return self.state in ("success", "skipped")

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from bot import cache
 from bot.gitlab.client import GitLab
-from bot.gitlab.model import MergeRequest, Note
+from bot.gitlab.model import MergeRequest, Note, Status
 from bot.service import commands, markers
 from bot.service.commands import Command
 from bot.service.markers import Marked
@@ -52,15 +52,16 @@ class Conversation:
         orders = [(order.note, order.subject, order.reason) for order in self.orders]
         return cache.key(self.request.head, self.request.target_branch, orders)[:16]
 
-    def as_comment(self, text: str, final: bool) -> str:
-        asked = max((order.note for order in self.orders), default=0) if final else self.acted_on
+    def as_comment(self, text: str, verdict: Status | None) -> str:
+        asked = max((order.note for order in self.orders), default=0) if verdict else self.acted_on
         return markers.marked(
             "comment",
             text,
             head=self.request.head,
             after=self.head_known_after,
             asked=asked,
-            subject=self.subject if final else "",
+            subject=self.subject if verdict else "",
+            status=verdict.state if verdict else "",
         )
 
 

@@ -18,6 +18,7 @@ from bot.service import (
     logs,
     metrics,
     publishing,
+    results,
     reviewing,
     statuses,
     sweep,
@@ -117,6 +118,8 @@ def _review(bot: Bot, talk: Conversation, run: Run | None, call: Call) -> Run:
             return run  # or during a rolling upgrade, each version would keep restarting the other's runs
         bot.runs.drop(run)
         run = None
+    if run is None:
+        publishing.hold(bot, talk)
     if run is None or (run.is_over and call.changes):
         run = reviewing.start(bot, talk, run)
     return run if run.is_over else reviewing.advance(bot, talk, run)
@@ -139,7 +142,7 @@ def _bear_with_gitlab(bot: Bot, address: Address, error: Unavailable, outages: i
     (log.error if lasting else log.warning)("%s; the look will be repeated", error)
     metrics.count_failure(bot.redis, "gitlab")
     if error.retry_after:
-        bot.agenda.pause(min(error.retry_after, 10 * timing.LAST_RETRY))
+        bot.agenda.pause(min(error.retry_after, timing.LONGEST_PAUSE))
     elif lasting:
         with suppress(CannotCheck):
             _confess(bot, address, f"{error}; daytwo keeps trying")
@@ -167,9 +170,10 @@ def _give_up(bot: Bot, address: Address, trouble: str, tries: int) -> tuple[bool
 def _confess(bot: Bot, address: Address, cause: str) -> None:
     if request := _open_request(bot, address):
         run = bot.runs.current(address)
-        # If there is a verdict, it is the posting that fails, and a comment that did arrive should stay.
-        has_verdict = run and run.is_over and run.head == request.head
-        publishing.confess(bot, request, cause, comment=not has_verdict)
+        result = run.result if run and run.is_over and run.head == request.head else None
+        if result != results.SILENCE:
+            # If there is a result, it is the posting that fails, and a comment that did arrive should stay.
+            publishing.confess(bot, request, cause, comment=result is None)
 
 
 def _count(bot: Bot, name: str, field: str, amount: int = 1) -> int:

@@ -1,6 +1,6 @@
 """How the bot knows its own notes, and what it records in them.
 
-    <!-- daytwo/1 comment head=1a2b after=90 asked=0 subject=3c4d -->
+    <!-- daytwo/1 comment head=1a2b after=90 asked=0 subject=3c4d status=failed -->
     <!-- daytwo/1 thread finding=5e6f -->
     <!-- daytwo/1 answer note=91 -->
 

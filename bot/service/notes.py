@@ -17,7 +17,7 @@ def answer(gitlab: GitLab, talk: Conversation, note: int, text: str) -> None:
 
 def write_comment(gitlab: GitLab, talk: Conversation, result: Result) -> None:
     address = talk.request.address
-    body = talk.as_comment(result.comment, result.is_verdict)
+    body = talk.as_comment(result.comment, result.status if result.is_verdict else None)
     if talk.comment is None:
         if result.is_news:
             gitlab.add_note(address, body)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.errors import CannotCheck
-from bot.gitlab.model import MergeRequest, Status
+from bot.gitlab.model import MergeRequest, Status, Unavailable
 from bot.report.escaping import code
 from bot.service import conversation, notes, results, reviewing, statuses, timing
 from bot.service.context import Bot
@@ -23,6 +23,15 @@ def answer_commands(bot: Bot, talk: Conversation) -> bool:
     return len(asking) > _ANSWERS_AT_ONCE
 
 
+def hold(bot: Bot, talk: Conversation) -> None:
+    """Before the fetch, which can outlast the pipeline, and in place of a verdict that no longer holds."""
+    request = talk.request
+    if reviewing.mode(bot, request) == "blocking" and not talk.awaits_approval:
+        with suppress(Unavailable):  # the run says it again
+            if gate := statuses.pipeline_gate(bot.gitlab, request):
+                statuses.show(bot, request, gate, _running(request))
+
+
 def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
     """Gives the seconds after which to try again what had to wait for GitLab; None if nothing had to."""
     request, result = talk.request, run.result
@@ -36,13 +45,13 @@ def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
         complete = notes.write_threads(bot.gitlab, talk, result)
     status = result.status if result else None
     if status is None and not reviewing.is_advisory(bot, request):
-        status = results.status(request, "running", "rehearsing")
+        status = _running(request)
 
     patience = statuses.patience(bot, request)
     gate = statuses.pipeline_gate(bot.gitlab, request)
     if gate is None and not (patience and run.project.has_ci):
         gate = statuses.branch_gate(request)
-    if gate and status:
+    if gate and status and (status := statuses.with_siblings(bot, request, status)):
         statuses.show(bot, request, gate, status)
     return min(timing.POLL, patience) if patience and not (gate and complete) else None
 
@@ -50,15 +59,15 @@ def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
 def is_on_record(bot: Bot, talk: Conversation) -> bool:
     """Whether GitLab already shows a verdict on the merge request as it is, though Redis knows of none."""
     request = talk.request
-    gate = statuses.pipeline_gate(bot.gitlab, request) or statuses.branch_gate(request)
-    status = bot.gitlab.status(gate)
-    if status is None or status.state not in ("success", "failed"):
+    status = statuses.shown(bot.gitlab, request)
+    if status is None or status.description.startswith(results.UNCHECKED):
         return False
-    if status.description.startswith(results.UNCHECKED):
+    if not status.description.endswith(results.stamp(request)):
         return False
-    if talk.comment:
-        return talk.comment.fields.get("subject") == talk.subject and _is_about(status, request)
-    return status.state == "success" and not talk.orders and _is_about(status, request)
+    if talk.comment:  # it is written first, so the status can still be that of an earlier verdict
+        fields = talk.comment.fields
+        return (fields.get("subject"), fields.get("status")) == (talk.subject, status.state)
+    return status.state == "success" and not talk.orders
 
 
 def confess(bot: Bot, request: MergeRequest, cause: str, comment: bool) -> None:
@@ -69,11 +78,12 @@ def confess(bot: Bot, request: MergeRequest, cause: str, comment: bool) -> None:
         with suppress(CannotCheck):
             notes.write_comment(bot.gitlab, conversation.read(bot.gitlab, request), result)
     gate = statuses.pipeline_gate(bot.gitlab, request) or statuses.branch_gate(request)
-    statuses.show(bot, request, gate, result.status)
+    if status := statuses.with_siblings(bot, request, result.status):
+        statuses.show(bot, request, gate, status)
 
 
-def _is_about(status: Status, request: MergeRequest) -> bool:
-    return status.description.endswith(results.stamp(request))
+def _running(request: MergeRequest) -> Status:
+    return results.status(request, "running", "rehearsing")
 
 
 def _ineffective(talk: Conversation, run: Run) -> Iterator[tuple[int, str]]:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from typing import Any
 
 from bot import cache
 from bot.errors import BadInput, CannotCheck
@@ -19,7 +20,7 @@ from bot.project.tree import CommitTree, Tree
 from bot.report.escaping import fenced, lines_of
 from bot.review.conclude import conclude
 from bot.review.job import cached_outcome
-from bot.service import jobs, metrics, results, sweep, timing
+from bot.service import jobs, metrics, results, statuses, sweep, timing
 from bot.service.context import Bot
 from bot.service.conversation import Conversation
 from bot.service.keys import key
@@ -84,9 +85,14 @@ def until_early_word(run: Run, progress: Progress) -> float | None:
     return max(0, run.started + timing.LONG_RUN - time.time())
 
 
+def mode(bot: Bot, request: MergeRequest) -> str | None:
+    """`advisory` or `blocking`, as the target branch was last seen to say: for before a run can read it."""
+    stored: Any = bot.redis.get(_mode_key(request))
+    return stored.decode() if stored else None
+
+
 def is_advisory(bot: Bot, request: MergeRequest) -> bool:
-    """As the target branch was last seen to say, for runs that fail before they can read it."""
-    return bool(bot.redis.exists(_advisory_key(request)))
+    return mode(bot, request) == "advisory"
 
 
 def explained(bot: Bot, request: MergeRequest, id: str) -> str:
@@ -110,15 +116,25 @@ def _fetched(bot: Bot, talk: Conversation, run: Run) -> Run:
         run = replace(run, tip=_tip(mirror, request))
         if not talk.awaits_approval and not mirror.commit(request.head):
             raise Unavailable("GitLab does not yet serve the merge request's latest commit")
-        _learn_mode(bot, request, mirror, run.tip)
-        # The sweep sees every project that the bot is a member of, whether or not it is wanted there.
-        commits = [run.tip] if talk.awaits_approval else [run.tip, run.head]
-        if not sweep.has_hook(bot, run.project.id) and not any(_has_chart(mirror, one) for one in commits):
+        if not _is_wanted(bot, talk, mirror, run):
             return replace(run, result=results.SILENCE)
+        _learn_mode(bot, request, mirror, run.tip)
     if talk.awaits_approval:
         return replace(run, result=results.of_unapproved_fork(request, is_advisory(bot, request)))
     log.info("reviewing %s!%d", run.project.path, request.address.iid)
     return run
+
+
+def _is_wanted(bot: Bot, talk: Conversation, mirror: Mirror, run: Run) -> bool:
+    """The sweep sees every project that the bot is a member of. What it has said there must stay true."""
+    commits = [run.tip] if talk.awaits_approval else [run.tip, run.head]
+    return bool(
+        sweep.has_hook(bot, run.project.id)
+        or talk.comment
+        or talk.orders
+        or any(_has_chart(mirror, commit) for commit in commits)
+        or statuses.shown(bot.gitlab, talk.request)
+    )
 
 
 def _conclude(bot: Bot, talk: Conversation, run: Run, progress: Progress) -> Run:
@@ -177,11 +193,8 @@ def _learn_mode(bot: Bot, request: MergeRequest, mirror: Mirror, tip: str) -> No
             advisory = bool(config and load_project(tree, config, lenient=True).advisory)
         except CannotCheck:
             advisory = False
-    if advisory:
-        bot.redis.set(_advisory_key(request), 1, ex=timing.MEMORY)
-    else:
-        bot.redis.delete(_advisory_key(request))
+    bot.redis.set(_mode_key(request), "advisory" if advisory else "blocking", ex=timing.MEMORY)
 
 
-def _advisory_key(request: MergeRequest) -> str:
-    return key("advisory", request.address.project, request.target_branch)
+def _mode_key(request: MergeRequest) -> str:
+    return key("mode", request.address.project, request.target_branch)

@@ -34,6 +34,31 @@ def branch_gate(request: MergeRequest) -> Gate:
     return Gate(request.source_project, request.head, ref=request.source_branch)
 
 
+def shown(gitlab: GitLab, request: MergeRequest) -> Status | None:
+    return gitlab.status(pipeline_gate(gitlab, request) or branch_gate(request))
+
+
+def with_siblings(bot: Bot, request: MergeRequest, status: Status) -> Status | None:
+    """A branch's pipeline gates all of its merge requests, so it passes only if all do.
+
+    None while another has no verdict: that one sets the status when it has.
+    """
+    is_own = request.pipeline and request.pipeline.ref.startswith("refs/merge-requests/")
+    if is_own or not status.passes:
+        return status
+    waiting = False
+    for address in bot.gitlab.siblings(request):
+        run = bot.runs.current(address)
+        if run is None or run.head != request.head:
+            bot.agenda.add(address, "change")
+            waiting = True
+        elif not run.is_over:
+            waiting = True
+        elif run.result and run.result.status and not run.result.status.passes:
+            return run.result.status
+    return None if waiting else status
+
+
 def patience(bot: Bot, request: MergeRequest) -> float:
     """The seconds left to wait for GitLab to catch up with this commit."""
     now = time.time()

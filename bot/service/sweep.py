@@ -48,18 +48,19 @@ def sweep(bot: Bot) -> None:
     with leases.held(bot.redis, key("sweep"), wait=0) as lock:
         if lock is None or bot.redis.exists(_SWEPT):
             return
+        asked_for = 0.0
         try:
             since = _since(bot)
             failures = sum(not _sweep_project(bot, project, since) for project in _projects(bot))
         except Unavailable as error:
-            failures = 1
+            failures, asked_for = 1, min(error.retry_after, timing.LONGEST_PAUSE)
             _note_failure(bot, error)
         if not failures:
             metrics.note_sweep(bot.redis)
         # If Redis was emptied meanwhile, so was what this sweep had put on the agenda.
         if lock.owned():
             pause = bot.settings.sweep_seconds
-            pause = min(pause, timing.LAST_RETRY) if failures else pause
+            pause = max(min(pause, timing.LAST_RETRY), asked_for) if failures else pause
             bot.redis.set(_SWEPT, 1, px=int(pause * 1000) + 1)
             bot.redis.delete(_ASKED)
 
@@ -82,9 +83,11 @@ def _since(bot: Bot) -> datetime:
 
 def _sweep_project(bot: Bot, project: int, since: datetime) -> bool:
     try:
-        for address in bot.gitlab.open_merge_requests(project, since):
-            # The list does not tell of pipelines.
-            state = cache.key(bot.gitlab.merge_request(address)).encode()
+        listed = bot.gitlab.open_merge_requests(project, since)
+        for address, head in listed.items():
+            # The list does not tell of pipelines. Merge requests of one commit can share theirs.
+            sharing = sorted(other for other in listed if listed[other] == head)
+            state = cache.key(bot.gitlab.merge_request(address), sharing).encode()
             if bot.redis.get(key("swept", address)) != state:
                 bot.agenda.add(address)
                 bot.redis.set(key("swept", address), state, ex=timing.MEMORY)

@@ -8,6 +8,7 @@ PIPELINE_WAIT = 20.0  # for a pipeline to carry the status, and for the diff to 
 POLL = 2.0  # meanwhile
 FIRST_RETRY = 1.0  # doubled after each failure
 LAST_RETRY = 30.0
+LONGEST_PAUSE = 300.0  # that a rate limit can ask for
 LONG_RUN = 5.0  # from then on, the first new error is posted without waiting for the rest
 SHUTDOWN = 20.0  # for tasks to end, before they are killed
 MEMORY = 7 * 24 * 3600  # how long an idle merge request is remembered and swept

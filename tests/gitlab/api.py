@@ -145,9 +145,11 @@ def _without_secrets(hook):
 def merge_requests(gitlab, given, project):
     since = datetime.fromisoformat(given.get("updated_after", "2000-01-01T00:00:00Z"))
     return [
-        {"iid": request.iid, "sha": request.sha}  # no pipeline and no diff_refs
+        {"iid": request.iid, "sha": request.sha, "source_project_id": request.source.id}  # and no pipeline
         for request in project.merge_requests.values()
-        if given.get("state") in (None, request.state) and request.updated_at >= since
+        if given.get("state") in (None, request.state)
+        and given.get("source_branch") in (None, request.source_branch)
+        and request.updated_at >= since
     ]
 
 
@@ -262,6 +264,7 @@ def resolve_thread(gitlab, given, project, request, id):
 
 @route("GET", rf"{_PROJECT}/repository/commits/(?P<sha>\w+)/statuses")
 def statuses(gitlab, given, project, sha):
+    needs(project, 20)  # as where pipelines are for members only
     wanted = {name: given[name] for name in ("name", "ref", "pipeline_id") if name in given} | {"sha": sha}
     matching = [one for one in project.statuses if all(str(one[name]) == wanted[name] for name in wanted)]
     return list({(status["pipeline_id"], status["name"]): status for status in matching}.values())

@@ -26,6 +26,7 @@ class Fault:
     times: float = 1
     saved: bool = False  # the request takes effect all the same
     retry_after: int | None = None
+    proxy: bool = False  # the answer is not GitLab's, and so not JSON
 
 
 class StandIn(ThreadingHTTPServer):
@@ -103,6 +104,8 @@ class _Handler(BaseHTTPRequestHandler):
         if fault:
             headers = {"Retry-After": fault.retry_after, "Location": fault.code == 302 and "/elsewhere"}
             answer = _json(fault.code, {"message": "fault"}, headers)
+            if fault.proxy:
+                answer = fault.code, {"Content-Type": "text/plain"}, b"no such page"
         return self._send(*answer)
 
     do_POST = do_PUT = do_DELETE = do_GET

@@ -3,7 +3,7 @@
 import itertools
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from tests.repos import Repo
@@ -91,6 +91,14 @@ class MergeRequest:
             if pipeline:
                 self.start_pipeline()
         return sha
+
+    def also_into(self, branch):
+        """Another merge request of the same branch. A branch's pipeline is the head pipeline of both."""
+        other = replace(self, iid=len(self.project.merge_requests) + 1, target_branch=branch, notes=[])
+        other.serve_ref()
+        other.compute_diff()
+        self.project.merge_requests[other.iid] = other
+        return other
 
     def serve_ref(self):
         self.project.repo.git("update-ref", self.ref, self.sha)

@@ -3,7 +3,9 @@ import subprocess
 
 import pytest
 
-from tests.gitlab.standin import StandIn
+from bot import programs
+from bot.service import context, settings, timing
+from tests.gitlab.standin import TOKEN, StandIn
 from tests.service.charts import Helm
 from tests.service.fleet import Fleet, RedisServer
 
@@ -18,6 +20,23 @@ def gitlab(tmp_path):
 def redis_server():
     with RedisServer() as server:
         yield server
+
+
+@pytest.fixture
+def bot(redis_server, gitlab, monkeypatch, tmp_path):
+    """For looks and jobs in this process. Nothing runs them but the test."""
+    given = {
+        "GITLAB_URL": gitlab.url,
+        "GITLAB_TOKEN": TOKEN,
+        "REDIS_URL": redis_server.url,
+        "DATA_DIR": tmp_path,
+    }
+    (programs.data_folder() / "programs").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "programs").symlink_to(programs.data_folder() / "programs")
+    for name, value in given.items():
+        monkeypatch.setenv(f"DAYTWO_{name}", str(value))
+    monkeypatch.setattr(timing, "FIRST_RETRY", 0)
+    return context.assemble(settings.load(), lambda *turn: None, lambda: False)
 
 
 def _started(folder, gitlab, redis, core=None, **options):
@@ -37,7 +56,9 @@ def certificate(tmp_path):
     command = (
         "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1"
     )
-    subprocess.run([*command.split(), "-keyout", path, "-out", path], check=True, capture_output=True)
+    # The openssl that comes with Redis looks for its config in the folder through which it was installed.
+    files = ["-config", os.devnull, "-keyout", path, "-out", path]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
     return path
 
 

@@ -1,6 +1,8 @@
 """Mirrors, the client's guards, and lines of a diff."""
 
+import os
 import random
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -93,6 +95,18 @@ def test_the_token_does_not_follow_a_redirect(gitlab, mirrors):
         fetched(mirrors, project)
 
     assert len(gitlab.requests) == 2
+
+
+def test_only_the_git_that_fetches_has_the_token(gitlab, mirrors, tmp_path, monkeypatch):
+    project = gitlab.project({"a": "text"})
+    spy, told = tmp_path / "git", tmp_path / "told"
+    note = f'if env | grep -q Authorization; then echo "$2" >> {told}; fi'
+    spy.write_text(f'#!/bin/sh\n{note}\nexec {shutil.which("git")} "$@"\n')
+    spy.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+    assert fetched(mirrors, project).commit("main")
+    assert told.read_text() == "fetch\n"
 
 
 def test_an_unknown_certificate_is_refused(tmp_path, certificate):

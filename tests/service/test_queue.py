@@ -3,31 +3,14 @@
 import inspect
 from dataclasses import replace
 
-import pytest
-
 from bot import cache
 from bot.gitlab.model import Address
-from bot.service import context, jobs, look, reviewing, settings, timing
+from bot.service import jobs, look, reviewing, sweep, timing
 from bot.service.agenda import Agenda, Call
-from tests.gitlab.standin import TOKEN
 from tests.service.charts import FIX, chart
 from workers import tasks
 
 ADDRESS = Address(7, 3)
-
-
-@pytest.fixture
-def bot(redis_server, gitlab, monkeypatch, tmp_path):
-    given = {
-        "GITLAB_URL": gitlab.url,
-        "GITLAB_TOKEN": TOKEN,
-        "REDIS_URL": redis_server.url,
-        "DATA_DIR": tmp_path,
-    }
-    for name, value in given.items():
-        monkeypatch.setenv(f"DAYTWO_{name}", str(value))
-    monkeypatch.setattr(timing, "FIRST_RETRY", 0)
-    return context.assemble(settings.load(), lambda *turn: None, lambda: False)
 
 
 def test_an_event_during_a_look_gets_a_look_of_its_own(redis_server):
@@ -52,6 +35,13 @@ def test_a_rate_limit_holds_every_look_back(bot, gitlab):
     bot.agenda.add(Address(7, 4))
 
     assert (len(bot.agenda.backlog().entries), bot.agenda.take()) == (2, [])
+
+
+def test_a_rate_limit_holds_the_sweep_back(bot, gitlab):
+    gitlab.fail("", 429, retry_after=200)
+    sweep.sweep(bot)
+
+    assert bot.redis.ttl("daytwo:1:sweep:done") > timing.LAST_RETRY
 
 
 def test_a_look_that_always_crashes_ends_in_a_visible_error(bot, gitlab, monkeypatch):

@@ -108,9 +108,8 @@ def test_notes_with_markers_of_version_1_are_recognised_and_a_second_comment_is_
     service.review(request, "open")
 
     assert (request.bot_notes("comment"), request.bot_notes("answer")) == ([comment], [answer])
-    marker = (
-        rf"<!-- daytwo/1 comment head={request.sha} after={answer['id']} asked=0 subject=\w{{16}} -->\n\n"
-    )
+    fields = rf"head={request.sha} after={answer['id']} asked=0 subject=\w{{16}} status=success"
+    marker = rf"<!-- daytwo/1 comment {fields} -->\n\n"
     assert re.match(marker, comment["body"])
     assert thread["resolved"]
 
