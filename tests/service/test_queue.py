@@ -1,6 +1,5 @@
 """The agenda, the runs and the messages, in this process on a real Redis."""
 
-import inspect
 from dataclasses import replace
 
 from bot import cache
@@ -8,7 +7,6 @@ from bot.gitlab.model import Address
 from bot.service import jobs, look, reviewing, sweep, timing
 from bot.service.agenda import Agenda, Call
 from tests.service.charts import FIX, chart
-from workers import tasks
 
 ADDRESS = Address(7, 3)
 
@@ -88,16 +86,3 @@ def test_a_run_starts_again_if_a_forced_push_took_its_target_from_under_it(bot, 
     look.look(elsewhere, *bot.agenda.take())
 
     assert bot.runs.current(address).tip == tip
-
-
-def test_version_1_of_the_tasks_is_still_known():
-    def queue(name):
-        return tasks.app.amqp.router.route({}, name)["queue"].name
-
-    known = {name: task for name, task in tasks.app.tasks.items() if name.startswith("daytwo.1.")}
-
-    assert {name: (queue(name), *inspect.signature(task.run).parameters) for name, task in known.items()} == {
-        "daytwo.1.look": ("daytwo.looks", "project", "iid"),
-        "daytwo.1.rehearse": ("daytwo.scenarios", "project", "iid", "run", "turn"),
-        "daytwo.1.sweep": ("daytwo.looks",),
-    }

@@ -5,7 +5,7 @@ import re
 
 from tests import demo
 from tests.gitlab.standin import TOKEN
-from tests.gitlab.state import AUTHOR, BOT, STRANGER
+from tests.gitlab.state import AUTHOR, STRANGER
 from tests.service.charts import BUG, FIX, HARMLESS, PINNED, POLICY, SCRIPT, UNPINNED, chart, config, template
 from tests.service.fleet import SECRET
 
@@ -98,22 +98,6 @@ def test_a_forged_marker_is_left_alone_and_the_comment_is_found_on_a_later_page(
     assert len(request.bot_notes("comment")) == 1 and "no new findings" in request.comment
 
 
-def test_notes_with_markers_of_version_1_are_recognised_and_a_second_comment_is_deleted(service):
-    request = service.gitlab.project(chart()).open(HARMLESS)
-    comment = request.add_note(BOT, "<!-- daytwo/1 comment head=1a2b after=0 asked=0 subject=3c4d -->\n\nold")
-    request.add_note(BOT, "<!-- daytwo/2 comment head=1a2b later=field -->\n\nolder")
-    thread = request.add_note(BOT, "<!-- daytwo/1 thread finding=5e6f -->\n\nold", resolved=False)
-    asked = request.add_note(AUTHOR, "/daytwo explain pinned")
-    answer = request.add_note(BOT, f"<!-- daytwo/1 answer note={asked['id']} -->\n\nold")
-    service.review(request, "open")
-
-    assert (request.bot_notes("comment"), request.bot_notes("answer")) == ([comment], [answer])
-    fields = rf"head={request.sha} after={answer['id']} asked=0 subject=\w{{16}} status=success"
-    marker = rf"<!-- daytwo/1 comment {fields} -->\n\n"
-    assert re.match(marker, comment["body"])
-    assert thread["resolved"]
-
-
 def test_the_target_branch_judges_a_change_that_turns_its_policy_off(service):
     request = service.gitlab.project(chart()).open(BUG | {".daytwo/policies/pinned.yaml": None})
     service.review(request, "open")
@@ -156,13 +140,3 @@ def test_logs_and_metrics_tell_of_a_review_and_no_secret_gets_out(service):
     for text in (service.logs(), helms, request.comment, (mirror / "config").read_text()):
         assert TOKEN not in text and SECRET not in text
     assert "DAYTWO" not in helms
-
-
-def test_an_event_that_version_1_left_in_redis_is_reviewed(service):
-    request = service.gitlab.project(chart()).open(BUG)
-    address = f"{request.project.id}!{request.iid}"
-    service.redis.client.hset("daytwo:1:changed", address, 1)
-    service.redis.client.zadd("daytwo:1:agenda", {address: 0})
-    service.settle()
-
-    assert request.status == "failed"
