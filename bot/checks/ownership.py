@@ -11,6 +11,7 @@
 | two releases in one namespace both own an object, though most names follow the release's | warning |
 | a selector also matches the pods of another workload, or of a second release in the namespace | warning |
 | a Service selects no pod: its pods lost a label, or those of the same name narrowly miss | warning |
+| a Service's selector changes, as with the chart's version, and misses the running pods | warning |
 | `status` is rendered, or `replicas` under a HorizontalPodAutoscaler or KEDA | warning |
 | an object lacks the owner reference or marker that `require` asks for | error |
 
@@ -21,8 +22,8 @@ lack a port given by name get no traffic, and are a note.
 The second release is the step `twin`; a chart that refuses to render it is not at fault. Where two
 releases would share most of their objects, and 50 or more, the chart evidently sets up a whole
 cluster, and those findings are info. So is a clash within one namespace, where releases in two clash
-already. Scenarios of one chart are taken as alternatives, and so are
-charts with the same release name and namespace.
+already. Scenarios of one chart are taken as alternatives, and so are charts with the same release
+name and namespace.
 
 To say that a chart is installed once, amend the default policy:
 
@@ -81,7 +82,7 @@ PARAMETERS = {
         },
     },
 }
-STEPS = ("install", "upgrade", "twin")
+STEPS = ("install", "upgrade", "next-version", "twin")
 REMEDY = "Give each object one owner."
 
 _WORKLOAD = r"(?m)^kind: *[\"']?(?:Deployment|StatefulSet|DaemonSet|Rollout|\{\{)"
@@ -112,7 +113,9 @@ def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
 
 
 def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
-    releases = [render for render in rehearsal.at(policy.steps) if not render.step.twin]
+    lives = [render for render in rehearsal.at(policy.steps) if not render.step.twin]
+    # The next version has the install's objects, and would only repeat what is said of them.
+    releases = [render for render in lives if render.step.version != "next"] or lives
     for render in releases if "require" in policy.params else ():
         yield from _unmarked(render, policy)
     if _only_requires(policy):
@@ -123,6 +126,8 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         yield from selectors.overlapping(render)
         yield from selectors.stranded(render)
         yield from controllers.fought_over(render)
+    for render in lives:
+        yield from selectors.cut_off(render)
     first = rehearsal.get("install")
     if first and "twin" in policy.steps and not _is_single(rehearsal.scenario, policy):
         twin = rehearsal.get("twin")

@@ -15,6 +15,7 @@ _TELL_APART = (
     "Add a label that tells them apart, such as `app.kubernetes.io/{}`, to the selector and the pods. "
     "A workload's selector is immutable, so one that is deployed must be recreated."
 )
+_AS_THE_WORKLOAD = "Select by the labels that the workload's own selector has."
 
 
 class _Pods:
@@ -96,9 +97,30 @@ def stranded(render: Render) -> Iterator[Occurrence]:
             wanted = workloads.required_labels(_selector(service))
             lacking = ", ".join(f"{key}={value}" for key, value in wanted.items() if labels.get(key) != value)
             detail = f"the pods of {workload.ref} lack {lacking}"
-            remedy = "Select by the labels that the workload's own selector has."
-            found = about(service, render.step.name, "warning", "a Service selects no pod", remedy, detail)
+            message = "a Service selects no pod"
+            found = about(service, render.step.name, "warning", message, _AS_THE_WORKLOAD, detail)
             yield replace(found, field="spec.selector")
+
+
+def cut_off(render: Render) -> Iterator[Occurrence]:
+    """A Service changes at once, and pods one by one. A chart version in its selector is the usual cause."""
+    if not render.previous:
+        return
+    before, pods = _Pods(render.previous.objects), _Pods(render.objects)
+    for service in filter(_is_service, render.objects):
+        old = render.previous.by_ref.get(service.ref)
+        if not old or _selector(old) == _selector(service) or before.selected_by(service):
+            continue
+        running = {one.ref: _selector(one) for one in before.selected_by(old) if workloads.keeps_pods(one)}
+        for workload in pods.selected_by(service):
+            # A workload whose own selector changes is refused, and one that is recreated is down anyway.
+            recreated = dig(workload.body, "spec", "strategy", "type") == "Recreate"
+            if running.get(workload.ref) == _selector(workload) and not recreated:
+                message = "a Service's new selector misses the running pods, so it is down until they roll"
+                detail = f"only the new pods of {workload.ref} match"
+                found = about(service, render.step.name, "warning", message, _AS_THE_WORKLOAD, detail)
+                yield replace(found, field="spec.selector")
+                break
 
 
 def _nearly_selects(service: Resource, workload: Resource) -> bool:

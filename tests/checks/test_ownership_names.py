@@ -41,6 +41,15 @@ def test_pods_that_lose_the_label_that_a_service_selects_by(repo):
     assert found(repo, base=base) == [("Service/front", "warning", NO_POD)]
 
 
+@pytest.mark.parametrize("strategy", ["RollingUpdate", "Recreate"])
+def test_a_chart_version_in_the_selector_of_a_service(repo, strategy):
+    own, labels = {"app": "shop"}, {"app": "shop", "chart": "{{ .Chart.Version }}"}
+    web = deployment("web", labels, 80, selector={"matchLabels": own}, strategy={"type": strategy})
+    repo.chart(web + service("versioned", labels) + service("plain", own))
+    down = "a Service's new selector misses the running pods, so it is down until they roll"
+    assert found(repo) == [("Service/versioned", "warning", down)] * (strategy != "Recreate")
+
+
 def test_another_program_behind_a_named_port_is_a_note(repo):
     web = pods({"app": "shop"})
     web["template"]["spec"]["containers"][0]["ports"] = [{"name": "http", "containerPort": 80}]
