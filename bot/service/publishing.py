@@ -37,11 +37,11 @@ def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
     request, result = talk.request, run.result
     if result == results.SILENCE:
         return None
-    complete = True
+    complete, refused = True, statuses.was_refused(bot, request.address)
     if result:
         for note, text in _ineffective(talk, run):
             notes.answer(bot.gitlab, talk, note, text)
-        notes.write_comment(bot.gitlab, talk, result)
+        notes.write_comment(bot.gitlab, talk, results.without_gate(result) if refused else result)
         complete = notes.write_threads(bot.gitlab, talk, result)
     status = result.status if result else None
     if status is None and not reviewing.is_advisory(bot, request):
@@ -53,6 +53,8 @@ def publish(bot: Bot, talk: Conversation, run: Run) -> float | None:
         gate = statuses.branch_gate(request)
     if gate and status and (status := statuses.with_siblings(bot, request, status)):
         statuses.show(bot, request, gate, status)
+    if statuses.was_refused(bot, request.address) != refused:
+        return timing.POLL
     return min(timing.POLL, patience) if patience and not (gate and complete) else None
 
 

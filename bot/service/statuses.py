@@ -68,20 +68,23 @@ def patience(bot: Bot, request: MergeRequest) -> float:
 
 
 def show(bot: Bot, request: MergeRequest, gate: Gate, status: Status) -> None:
-    # In a fork the bot seldom has a role. The target's status gates nothing then, but people can see it.
-    for place in (gate, _target_gate(request)) if gate.project != request.address.project else (gate,):
-        try:
-            _set(bot, request.address, place, status)
-        except Refused as error:
-            log.warning("the status was not set: %s", error)
-            metrics.count_failure(bot.redis, "refused")
-        else:
-            break
+    if _try(bot, request.address, gate, status):
+        bot.redis.delete(key("refused", request.address))
+    else:
+        bot.redis.set(key("refused", request.address), 1, ex=timing.MEMORY)
+        # In a fork the bot seldom has a role. The target's status gates nothing then, but people can see it.
+        if gate.project != request.address.project:
+            _try(bot, request.address, _target_gate(request), status)
     for other in _unfinished(bot, request.address):
         if other.sha not in (request.head, gate.sha):
             _finish(bot, request.address, other, Status("canceled", "a newer commit took its place"))
         elif status.is_final:
             _finish(bot, request.address, other, status)
+
+
+def was_refused(bot: Bot, address: Address) -> bool:
+    """Whether GitLab kept the last status from the pipeline that gates the merge."""
+    return bool(bot.redis.exists(key("refused", address)))
 
 
 def withdraw(bot: Bot, address: Address, why: str) -> None:
@@ -92,6 +95,16 @@ def withdraw(bot: Bot, address: Address, why: str) -> None:
 def _target_gate(request: MergeRequest) -> Gate:
     """Not under the fork's name for its branch, which could be that of the target's own."""
     return Gate(request.address.project, request.head, ref=f"refs/merge-requests/{request.address.iid}/head")
+
+
+def _try(bot: Bot, address: Address, gate: Gate, status: Status) -> bool:
+    try:
+        _set(bot, address, gate, status)
+    except Refused as error:
+        log.warning("the status was not set: %s", error)
+        metrics.count_failure(bot.redis, "refused")
+        return False
+    return True
 
 
 def _set(bot: Bot, address: Address, gate: Gate, status: Status) -> None:

@@ -276,6 +276,8 @@ def set_status(gitlab, given, project, sha):
     if any(len(given.get(name) or "") > 255 for name in ("description", "ref", "name")):
         raise Refusal(400, {"description": ["is too long (maximum is 255 characters)"]})
     pipeline = _host_pipeline(gitlab, given, project, sha)
+    if pipeline["ref"] in project.protected:
+        needs(project, 40)
     place = {"name": given["name"], "pipeline_id": pipeline["id"], "sha": sha, "ref": pipeline["ref"]}
     status = next((one for one in reversed(project.statuses) if place.items() <= one.items()), None)
     if status is None or status["status"] not in _UNFINISHED:

@@ -145,7 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _page(self, items, path, given):
         page, size = int(given.get("page", 1)), min(100, int(given.get("per_page", 20)))
-        link = f'<{self.server.url}/api/v4{path}?{urlencode(given | {"page": page + 1})}>; rel="next"'
+        # Links name GitLab's public address, which need not be the one that the client uses.
+        link = f'<unused://public-address/api/v4{path}?{urlencode(given | {"page": page + 1})}>; rel="next"'
         return _json(200, items[(page - 1) * size : page * size], {"Link": page * size < len(items) and link})
 
     def _git(self, path, url, body):

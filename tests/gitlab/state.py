@@ -30,6 +30,7 @@ class Project:
         self.pipelines = []
         self.statuses = []
         self.hooks = []
+        self.protected = set()  # branches to which only Maintainers may push
         self.repo.write(files)
         self.repo.commit("start")
 

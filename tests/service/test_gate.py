@@ -5,7 +5,7 @@ import re
 
 from bot.gitlab.model import Address
 from bot.service import jobs, look, sweep, timing
-from tests.gitlab.state import AUTHOR, MAINTAINER
+from tests.gitlab.state import AUTHOR, BOT, MAINTAINER
 from tests.service.charts import BUG, HARMLESS, POLICY, chart
 from tests.service.fleet import until
 
@@ -57,6 +57,27 @@ def test_a_pipeline_that_two_merge_requests_share_passes_only_if_both_do(bot, gi
     sweep.sweep(bot)
     work(bot)
     assert lenient.status == "success"
+
+
+def test_the_comment_tells_when_the_status_is_refused(bot, gitlab):
+    project = gitlab.project(chart())
+    request = project.open(BUG, pipeline=False)
+    request.head_pipeline = project.add_pipeline(request.sha, request.source_branch)
+    project.protected.add(request.source_branch)
+    review(bot, request)
+    assert request.status is None and "This does not hold the merge" in request.comment
+
+    project.roles[BOT] = 40
+    review(bot, request)
+    assert request.status == "failed" and "This does not hold the merge" not in request.comment
+
+
+def test_an_internal_note_is_no_command_since_the_comment_would_quote_it(bot, gitlab):
+    request = gitlab.project(chart()).open(HARMLESS)
+    request.add_note(MAINTAINER, "/daytwo waive confidential words", internal=True)
+    review(bot, request)
+
+    assert (request.status, request.comment, request.bot_notes("answer")) == ("success", "", [])
 
 
 def test_the_pipeline_is_held_before_the_fetch(bot, gitlab):
