@@ -13,6 +13,7 @@ import os
 import re
 import socket
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -62,20 +63,32 @@ def review(fleet: Fleet, requests: list[MergeRequest]) -> float:
     return seconds
 
 
+def renders(fleet: Fleet) -> int:
+    return int(fleet.metrics()["daytwo_renders_total"])
+
+
 def workers(fleet: Fleet, size: int) -> None:
     """Each round has a project, and so a cache, of its own. Redis and GitLab share the workers' cores."""
-    seconds = []
-    for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], 1):
+    cores, seconds = sorted(os.sched_getaffinity(0))[:2], []
+    if len(cores) < 2:
+        raise SystemExit("this needs two cores")
+    for count, core in enumerate(cores, 1):
         worker = fleet.worker(f"worker-{count}", core=core)
         until(lambda worker=worker: "working on" in worker.log.read_text())
         review(fleet, [project(fleet, 2 * count, weight=0).open(edition(1))])  # so that imports are done
-        seconds.append(review(fleet, [project(fleet, size, weight=2000).open(edition(1))]))
-        print(f"{count} worker(s): {size} scenarios in {seconds[-1]:.1f} s")
+        before, target = renders(fleet), project(fleet, size, weight=2000)
+        seconds.append(review(fleet, [target.open(edition(1))]))
+        done = re.compile(rf'"rehearsed .*"project": {target.id},')
+        shares = "+".join(str(len(done.findall(one.log.read_text()))) for one in fleet.processes[1:])
+        work = f"{shares} scenarios, {renders(fleet) - before} renders"
+        print(f"{count} worker(s): {work}, {seconds[-1]:.1f} s")
     print(f"throughput: {seconds[0] / seconds[-1]:.2f} times (target: 1.8)")
 
 
 def webhook(fleet: Fleet, size: int) -> None:
     """Each event names a merge request of its own, so GitLab's record shows whether any was lost."""
+    if size < 10 * CONNECTIONS:
+        raise SystemExit(f"--size must be {10 * CONNECTIONS} or more, to keep every connection in use")
     fleet.worker()
     busy = project(fleet, scenarios=500, weight=2000).open(edition(1))
     fleet.send(busy.event("open"))
@@ -93,10 +106,11 @@ def webhook(fleet: Fleet, size: int) -> None:
     for name, measured in latencies.items():
         print(f"{name}: median {1000 * statistics.median(measured):.1f} ms, p99 {1000 * p99[name]:.1f} ms")
     print(f"p99: {p99['webhook'] / p99['empty route']:.2f} times (target: 3)")
-    until(lambda: fleet.metrics()["daytwo_queue_length"] <= 1, HOUR)
-    sent = 6 * (size // 5)
-    seen = {line for line in fleet.gitlab.requests if line.startswith("GET /projects/1/")}
-    print(f"events: {sent} accepted, {sent - len(seen)} lost")
+    busy.state = "closed"
+    while fleet.metrics()["daytwo_queue_length"]:
+        time.sleep(2)  # with a long queue, the metrics are work too
+    sent = {f"GET /projects/1/merge_requests/{iid}" for iid in range(1, 6 * (size // 5) + 1)}
+    print(f"events: {len(sent)} accepted, {len(sent - set(fleet.gitlab.requests))} lost")
 
 
 @contextmanager
@@ -156,11 +170,23 @@ def memory(fleet: Fleet, size: int) -> None:
     """Every merge request changes the chart, so each is rendered."""
     worker = fleet.worker()
     target = project(fleet, scenarios=1, weight=0)
-    for done in range(0, size, batch := max(1, size // 10)):
-        review(fleet, [target.open(edition(done + number + 1)) for number in range(batch)])
+    samples = []
+    for first in range(1, size + 1, batch := max(1, size // 10)):
+        numbers = range(first, min(first + batch, size + 1))
+        review(fleet, [target.open(edition(number)) for number in numbers])
         fleet.settle()
-        sizes = [_resident(pid) for pid in family(worker.pid)]
-        print(f"after {done + batch}: {sum(sizes):.0f} MB in all, {max(sizes):.0f} MB in the largest process")
+        samples.append({pid: _resident(pid) for pid in family(worker.pid) if _is_python(pid)})
+        sizes = samples[-1].values()
+        print(f"after {numbers[-1]}: {sum(sizes):.0f} MB in all, {max(sizes):.0f} MB in the largest process")
+    growth = sum(samples[-1].values()) / sum(samples[0].values()) - 1
+    # Celery replaces a process that grows too large, which would hide a leak.
+    replaced = len(samples[0].keys() - samples[-1].keys())
+    print(f"since the first sample: {growth:+.1%}, {replaced} processes replaced; {renders(fleet)} renders")
+
+
+def _is_python(pid: int) -> bool:
+    """Not a git or a Helm, which come and go."""
+    return Path(os.path.realpath(f"/proc/{pid}/exe")) == Path(sys.executable).resolve()
 
 
 def _resident(pid: int) -> float:
@@ -174,6 +200,7 @@ def main() -> None:
     parser.add_argument("row", choices=rows)
     parser.add_argument("--size", type=int, help="how many scenarios, events or merge requests")
     arguments = parser.parse_args()
+    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f} at the start", flush=True)
     measure, size = rows[arguments.row]
     with (
         tempfile.TemporaryDirectory() as folder,
