@@ -27,7 +27,7 @@ def bodies(text: str | bytes) -> list[Body]:
             continue
         if not isinstance(body, dict):
             raise BadInput("a document is not a mapping")
-        if str(body.get("kind")).endswith("List") and "items" in body and not dig(body, "metadata", "name"):
+        if str(body.get("kind")).endswith("List") and "items" in body:
             todo.extend(mappings_at(body, "items")[::-1])
             continue
         for key in ("apiVersion", "kind"):

@@ -167,3 +167,10 @@ def test_naming_the_release_otherwise_in_the_config_deletes_nothing(repo, settin
     base = repo.commit()
     repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, {setting}: prod}}]"})
     assert told(repo.check(base=base)) == []
+
+
+def test_the_items_of_a_list_are_objects_even_if_the_list_has_a_name(repo):
+    item = "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: web} }"
+    repo.chart(f"apiVersion: v1\nkind: List\nmetadata: {{name: all}}\nitems: [{item}]")
+    [finding] = repo.check(only=("api-versions",)).findings
+    assert [str(ref) for ref in finding.objects] == ["PodDisruptionBudget/web"]
