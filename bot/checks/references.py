@@ -56,7 +56,8 @@ def _occurrences(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         parts = [variables.undefined(render), dangling.missing_keys(render)]
         parts += [_missed_lookups(render), _overridden(render), _homeless(render), _lost(render)]
         if render.previous:
-            parts += [dangling.removed(render, render.previous), _emptied(rehearsal, render, render.previous)]
+            parts.append(dangling.removed(render, render.previous, rehearsal.get("install")))
+            parts.append(_emptied(rehearsal, render, render.previous))
         for resource, found in chain(*parts):
             yield replace(
                 found,

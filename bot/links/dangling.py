@@ -14,6 +14,7 @@ from bot.links import named
 from bot.links.named import Link, Name
 from bot.links.opaque import Opaque
 from bot.rehearsal.model import Render
+from bot.rehearsal.pruning import outlives_its_template
 
 Found = Iterator[tuple[Resource, Occurrence]]
 
@@ -32,11 +33,13 @@ def _links(render: Render) -> list[tuple[Resource, Link]]:
     return [(resource, link) for resource in render.objects for link in named.uses(resource)]
 
 
-def removed(render: Render, previous: Render) -> Found:
+def removed(render: Render, previous: Render, install: Render | None) -> Found:
     """Objects that are gone and still named, and names that changed while their object did not."""
     now, before = _provided(render), _provided(previous)
     links = _links(render)
     gone = before.keys() - now.keys()
+    if install and (staying := {name for name in gone if outlives_its_template(before[name], render)}):
+        gone -= staying & _provided(install).keys()
     if services := {name for name in gone if name.kind == "Service"}:
         links += [(resource, link) for resource in render.objects for link in _hosts(resource, services)]
     opaque = Opaque(render)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.flux.units import target_cluster
-from bot.kube.objects import Body, Ref, dig, mapping_at
+from bot.kube.objects import Body, Ref, Resource, dig, mapping_at
 from bot.rehearsal.model import Render
 
 
@@ -27,6 +27,13 @@ def by_helm(render: Render) -> list[Ref]:
 
 def is_kept(live: Body) -> bool:
     return str(dig(live, "metadata", "annotations", "helm.sh/resource-policy")) == "keep"
+
+
+def outlives_its_template(old: Resource, render: Render) -> bool:
+    """Whether an object that is rendered only once goes on doing its work. A Job's is done in running."""
+    live = render.before.objects.get(old.ref)
+    stays = live is not None and (old.origin == "hook" or is_kept(live))
+    return stays and old.ref.kind not in ("Job", "Pod")
 
 
 def by_flux(render: Render) -> Iterator[Pruned]:

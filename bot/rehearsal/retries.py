@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from bot.kube import edges
 from bot.kube.objects import Ref, Resource
+from bot.rehearsal import pruning
 from bot.rehearsal.model import Render
 from bot.rehearsal.names import Names
 
@@ -17,6 +18,7 @@ def objects(install: Render, retry: Render, names: Names) -> list[tuple[str, Res
     before, after = ({names.ref(found.ref): found for found in one.rendered} for one in (install, retry))
     come = [found for ref, found in after.items() if ref not in before and _acts_on(found, "install")]
     gone = [found for ref, found in before.items() if ref not in after and _acts_on(found, "upgrade")]
+    gone = [found for found in gone if not pruning.outlives_its_template(found, retry)]
     restamped = {_unstamped(found.ref) for found in come} & {_unstamped(found.ref) for found in gone}
     return [
         (sign, found)

@@ -183,3 +183,32 @@ def test_one_value_that_turns_empty_in_many_fields_is_one_finding(repo):
 )
 def test_what_counts_as_turning_empty(old, new, path):
     assert [at[1:] for at, _, _ in emptied({"x": old}, {"x": new})] == [path] * (path is not None)
+
+
+@pytest.mark.parametrize(
+    "annotation", ["helm.sh/resource-policy: keep", "helm.sh/hook: 'pre-install,pre-upgrade'"]
+)
+def test_a_secret_that_is_rendered_only_while_absent_and_stays_is_no_finding(repo, annotation):
+    once = f"""
+        {{{{- if not (lookup "v1" "Secret" .Release.Namespace "db") }}}}
+        apiVersion: v1
+        kind: Secret
+        metadata:
+          name: db
+          namespace: {{{{ .Release.Namespace }}}}
+          annotations: {{{annotation}}}
+        stringData: {{pw: hunter22}}
+        {{{{- end }}}}
+        """
+    reader = """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: db} }]}]}
+        """
+    repo.chart({"secret.yaml": once, "pod.yaml": reader})
+    base = repo.commit()
+    assert told(repo.check(only=("references", "stable-flag"))) == []
+
+    repo.chart({"secret.yaml": ""})
+    assert found(repo, base) == [("warning", GONE)]
