@@ -48,7 +48,8 @@ def provide(name: str, version: str | None = None) -> Path:
     """conda-forge's newest build whose version starts with `version`, installed once."""
     if version and not re.fullmatch(r"\d+(\.\d+){0,2}", version):
         raise CannotCheck(f"{version!r} is not a version of {name}; write it like 3.17")
-    prefix = data_folder() / "programs" / f"{name}-{version or 'current'}"
+    # Resolved, since conda writes the path into what it installs, and a link to it may not last.
+    prefix = (data_folder() / "programs").resolve() / f"{name}-{version or 'current'}"
     if not (prefix / "installed").exists():
         _install(f"{_PACKAGES.get(name, name)} {version + '.*' if version else '*'}", prefix)
     return prefix / "bin" / name

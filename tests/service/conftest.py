@@ -56,7 +56,6 @@ def certificate(tmp_path):
     command = (
         "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1"
     )
-    # The openssl that comes with Redis looks for its config in the folder through which it was installed.
     files = ["-config", os.devnull, "-keyout", path, "-out", path]
     subprocess.run([*command.split(), *files], check=True, capture_output=True)
     return path
