@@ -82,6 +82,7 @@ class Finding:
 class Stats:
     charts: int = 0
     scenarios: int = 0
+    unchecked: int = 0  # those that do not even install, whether that is new, old or waived
     renders: int = 0
     cache_hits: int = 0
 

@@ -59,14 +59,14 @@ def _scope(report: Report) -> str:
     base = f", compared with {code(report.base[:12])}" if report.base else ""
     if report.error is not None:
         return f"There is no verdict for {head}{base}." if report.head else "There is no verdict."
-    number = wording.unchecked(report)
+    number = report.stats.unchecked
     lost = f" {wording.count(number, 'scenario')} could not be checked." if number else ""
     return f"Rehearsed {wording.effort(report)} at {head}{base}.{lost}"
 
 
 def _block(found: Finding, chart: bool) -> str:
     mark = "✅" if found.state == "fixed" else _MARKS[found.severity]
-    title = f"{mark} **{found.state.title()} {found.severity}** · finding {code(found.fingerprint)}"
+    title = f"{mark} **{found.state.title()} {wording.NOUNS[found.severity]}** · finding {code(found.fingerprint)}"
     return f"{title}\n\n{_fence([wording.headline(found), *wording.body(found, chart)])}"
 
 

@@ -1,6 +1,5 @@
 """The words that every format shares. A finding reads the same in a terminal, a comment and a CI report."""
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,8 +11,8 @@ from bot.report.escaping import lines_of, printable
 _WIDTH = 100
 _OBJECTS = 5
 _SCENARIOS = 12
-_NO_INSTALL = "the chart does not render:"
-_FLIP = re.compile(r" with .+=(true|false)$")  # not among the scenarios that `effort` counts
+
+NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def count(number: int, noun: str) -> str:
@@ -30,9 +29,8 @@ def some(names: Sequence[str], most: int) -> str:
 def by_severity(findings: Iterable[Finding], adjective: str = "") -> str:
     """Such as `2 new errors, 1 new warning`."""
     counts = Counter(finding.severity for finding in findings)
-    nouns = {"error": "error", "warning": "warning", "info": "note"}
     return ", ".join(
-        count(counts[severity], f"{adjective} {nouns[severity]}".lstrip())
+        count(counts[severity], f"{adjective} {NOUNS[severity]}".lstrip())
         for severity in SEVERITIES
         if counts[severity]
     )
@@ -48,21 +46,6 @@ def summary(report: Report) -> str:
 
 def effort(report: Report) -> str:
     return f"{count(report.stats.scenarios, 'scenario')} of {count(report.stats.charts, 'chart')}"
-
-
-def unchecked(report: Report) -> int:
-    """How many scenarios do not even install. An old or waived failure hides as much as a new one."""
-    return len(
-        {
-            (finding.chart, scenario)
-            for finding in report.findings
-            if finding.check == "renders"
-            and finding.state != "fixed"
-            and finding.message.startswith(_NO_INSTALL)
-            for scenario in finding.scenarios
-            if not _FLIP.search(scenario)
-        }
-    )
 
 
 def command(report: Report, name: str) -> str:

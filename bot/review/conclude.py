@@ -36,6 +36,7 @@ def conclude(
         stats=Stats(
             charts=len({job.head.chart for job, _ in done if job.head}),
             scenarios=sum(bool(job.head and not job.flip_of) for job, _ in done),
+            unchecked=sum(_is_unchecked(job, outcome["head"]) for job, outcome in done),
             renders=sum(outcome["renders"] for _, outcome in done),
             cache_hits=sum(outcome["hits"] for _, outcome in done),
         ),
@@ -51,6 +52,10 @@ def conclude(
     changed = {job.scenario: outcome["changes"] for job, outcome in done if outcome["changes"]}
     findings = tuple(_with_doubts(grouped(_judged(plan, plan.rules, done, partial)), done))
     return replace(report, findings=findings, changes=changes.merged(changed), if_merged=if_merged)
+
+
+def _is_unchecked(job: Job, head: Judged | None) -> bool:
+    return bool(head and head["failed"] and "install" not in head["steps"] and not job.scenario.must_fail)
 
 
 def _judged(plan: Plan, rules: Rules, done: Done, partial: bool) -> list[Seen]:
