@@ -1,4 +1,7 @@
-"""What the benchmarks on real repositories share: finding a clone, and reviewing it with no checkout."""
+"""What the benchmarks on real repositories share: finding a clone, and reviewing it with no checkout.
+
+No chart dependency is fetched, so that a result depends on the clones alone.
+"""
 
 import json
 import tempfile
@@ -23,4 +26,4 @@ def review_chart(clones: Path, repo: str, chart: dict[str, Any], **request: Any)
         config = Path(folder, "daytwo.yaml")
         config.write_text(json.dumps({"version": 1, "charts": [chart]}))
         store = FolderStore(programs.data_folder() / "cache")
-        return review(Request(clone, config=config, store=store, **request))
+        return review(Request(clone, config=config, store=store, dependency_hosts=(), **request))

@@ -60,7 +60,7 @@ def replay(case: Case, clones: Path, whole_pack: bool) -> Outcome:
     found = matching(case, bad)
     if not found:
         near = (finding for finding in bad.findings if finding.check in ("renders", *case["checks"]))
-        return Outcome("missed", tuple(near))
+        return Outcome("not checked: it does not render" if bad.stats.unchecked else "missed", tuple(near))
     if "good" in case:
         good = review_case(case, clones, case["good"], whole_pack)
         if good.error:

@@ -63,7 +63,7 @@ def main() -> int:
         if not globs.selected(name, options.globs):
             continue
         given = {"scenarios": [{"name": "default", "set": REQUIRED[name]}]} if name in REQUIRED else {}
-        report = review_chart(options.clones, repo, {"path": path} | given, head="HEAD", dependency_hosts=())
+        report = review_chart(options.clones, repo, {"path": path} | given, head="HEAD")
         grave = tuple(finding for finding in report.findings if finding.severity != "info")
         print(f"== {name}\n{text.render(replace(report, findings=grave))}", flush=True)
         checked = report.error is None and not any(map(_stops_the_install, report.findings))
