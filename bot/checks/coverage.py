@@ -3,7 +3,7 @@
 Each side is rehearsed by its own `charts:` section, so a merge request could pass by no longer
 listing what it breaks. A chart, scenario or step that still exists but is no longer checked is an
 error, to be waived like any other. Renaming or deleting one is not. Policies that the bot could not
-load once merged are an error too.
+load once merged are an error too. A new chart that the config neither lists nor leaves out is a warning.
 """
 
 from collections.abc import Iterator
