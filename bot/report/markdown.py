@@ -66,7 +66,8 @@ def _scope(report: Report) -> str:
 
 def _block(found: Finding, chart: bool) -> str:
     mark = "✅" if found.state == "fixed" else _MARKS[found.severity]
-    title = f"{mark} **{found.state.title()} {wording.NOUNS[found.severity]}** · finding {code(found.fingerprint)}"
+    noun = wording.NOUNS[found.severity]
+    title = f"{mark} **{found.state.title()} {noun}** · finding {code(found.fingerprint)}"
     return f"{title}\n\n{_fence([wording.headline(found), *wording.body(found, chart)])}"
 
 
