@@ -78,7 +78,8 @@ def monorepo(scratch: Path) -> None:
     times: dict[str, list[float]] = {name: [] for name in repos}
     for change in range(ROUNDS):
         for name, repo in repos.items():
-            with (repo / "chart-0/values.yaml").open("a") as values:
+            charts = sorted(repo.glob("chart-*"))
+            with (charts[len(charts) // 2] / "values.yaml").open("a") as values:
                 values.write(f"change{change}: true\n")
             times[name].append(check(repo, data[name], "--base", "HEAD").seconds)
     alone, among = (median(times[name]) for name in repos)

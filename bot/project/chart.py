@@ -31,7 +31,9 @@ class _Rule(NamedTuple):
     folders_only: bool
 
     def matches(self, name: str) -> bool:
-        parts = name.split("/")[-1:] if self.anywhere else name.split("/")
+        if self.anywhere:
+            return bool(self.parts[0].match(name.rpartition("/")[2]))
+        parts = name.split("/")
         return len(parts) == len(self.parts) and all(map(re.Pattern.match, self.parts, parts))
 
 
@@ -65,6 +67,7 @@ def _is_clutter(tree: Tree, chart: str, folder: str) -> bool:
 @lru_cache(maxsize=64)
 def _rules(text: str) -> list[_Rule]:
     rules = []
+    names: dict[bool, list[str]] = {False: [], True: []}
     for line in map(str.strip, [*text.splitlines(), "templates/.?*"]):
         if not line or line.startswith("#"):
             continue
@@ -73,9 +76,17 @@ def _rules(text: str) -> list[_Rule]:
         pattern = line.removeprefix("!").removesuffix("/")
         # Go's globs negate a class with ^ and escape with a backslash.
         glob = re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")).removeprefix("/")
-        parts = tuple(re.compile(translate(part)) for part in glob.split("/"))
-        rules.append(_Rule(parts, "/" not in pattern, line.startswith("!"), line.endswith("/")))
-    return rules
+        if "/" in pattern or line.startswith("!"):
+            parts = tuple(re.compile(translate(part)) for part in glob.split("/"))
+            rules.append(_Rule(parts, "/" not in pattern, line.startswith("!"), line.endswith("/")))
+        else:
+            names[line.endswith("/")].append(translate(glob))
+    # Most lines are plain names, which are tried as one.
+    return rules + [
+        _Rule((re.compile("|".join(globs)),), True, False, folders_only)
+        for folders_only, globs in names.items()
+        if globs
+    ]
 
 
 def _ignored(rules: list[_Rule], name: str, is_folder: bool) -> bool:

@@ -7,6 +7,7 @@ import stat
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,9 @@ from bot.project import git
 
 Kind = Literal["file", "folder", "link"]
 
+_KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 _MOST_LINKS = 40
+_SMALL = 4096
 
 
 class Tree(ABC):
@@ -51,6 +54,15 @@ class Tree(ABC):
 
     def resolve(self, path: str) -> str:
         """The same place with no link and no `..` on the way. It need not exist."""
+        if path not in self._resolved:
+            self._resolved[path] = self._follow(path)
+        return self._resolved[path]
+
+    @cached_property
+    def _resolved(self) -> dict[str, str]:
+        return {}
+
+    def _follow(self, path: str) -> str:
         done: list[str] = []
         todo = path.split("/")[::-1]
         links = 0
@@ -162,9 +174,8 @@ class FolderTree(Tree):
 
     def kind_at(self, path: str) -> Kind | None:
         if path not in self._kinds:
-            kinds: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
             try:
-                kind = kinds.get(stat.S_IFMT(os.lstat(f"{self.root}/{path}").st_mode))
+                kind = _KINDS.get(stat.S_IFMT(os.lstat(f"{self.root}/{path}").st_mode))
             except (OSError, ValueError):
                 kind = None
             self._kinds[path] = None if ".git" in path.split("/") else kind
@@ -172,13 +183,14 @@ class FolderTree(Tree):
 
     def names_at(self, folder: str) -> list[str]:
         with os.scandir(f"{self.root}/{folder}") as entries:
-            return sorted(entry.name for entry in entries if self.kind_at(join(folder, entry.name)))
+            prefix = "" if folder == "." else f"{folder}/"
+            return sorted(entry.name for entry in entries if self.kind_at(prefix + entry.name))
 
     def bytes_at(self, path: str) -> bytes:
         try:
             if self.kind_at(path) == "link":
                 return os.fsencode((self.root / path).readlink())
-            with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - pathlib doubles the cost
+            with open(f"{self.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 - pathlib doubles the cost
                 _refuse_large(path, os.fstat(file.fileno()).st_size)
                 return file.read()
         except OSError as error:
@@ -206,6 +218,7 @@ class CommitTree(Tree):
     def __init__(self, repository: git.Repository, commit: str) -> None:
         self.commit = commit
         self._repository = repository
+        self._small_blob = lru_cache(4096)(repository.blob)  # each Chart.yaml is asked for several times
         self._blobs: dict[str, git.Entry] = {}
         self._folders: dict[str, list[str]] = {".": []}
         entries = repository.entries(commit)
@@ -223,6 +236,7 @@ class CommitTree(Tree):
                 self._blobs[entry.path] = entry
             else:
                 self._folders[entry.path] = []
+        self._paths = sorted(self._blobs)
 
     def kind_at(self, path: str) -> Kind | None:
         if entry := self._blobs.get(path):
@@ -235,10 +249,10 @@ class CommitTree(Tree):
     def bytes_at(self, path: str) -> bytes:
         entry = self._blobs[path]
         _refuse_large(path, entry.size)
-        return self._repository.blob(entry.id)
+        return (self._small_blob if entry.size <= _SMALL else self._repository.blob)(entry.id)
 
     def digest_at(self, path: str) -> str:
         return self._blobs[path].id
 
     def paths(self) -> list[str]:
-        return sorted(self._blobs)
+        return self._paths

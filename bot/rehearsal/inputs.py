@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bot.cache import Memo, key
+from bot.cache import Cache, Memo, code_version, key
 from bot.kube import kinds
 from bot.project.chart import ChartFile, repository_file, unpacked
 from bot.project.model import Scenario
@@ -52,7 +52,9 @@ class Inputs:
         return key(self.helm.version, self.chart_digest, values, scenario.set, scenario.release, self.kube)
 
 
-def gather(scenario: Scenario, tree: Tree, files: Mapping[str, ChartFile], helm: Helm, memo: Memo) -> Inputs:
+def gather(
+    scenario: Scenario, tree: Tree, files: Mapping[str, ChartFile], helm: Helm, memo: Memo, cache: Cache
+) -> Inputs:
     values = tuple(repository_file(tree, path) for path in scenario.values)
     fixtures = tuple(repository_file(tree, path) for path in scenario.cluster)
 
@@ -60,7 +62,7 @@ def gather(scenario: Scenario, tree: Tree, files: Mapping[str, ChartFile], helm:
         return memo(("scan", file.digest), partial(_scan_file, name, file))
 
     counted = {name for name in files if _LOADED.fullmatch(name)}
-    todo = [scan(name, files[name]) for name in counted if _RUN.fullmatch(name)]
+    todo = [_scan_all({name: files[name] for name in sorted(counted) if _RUN.fullmatch(name)}, memo, cache)]
     todo += [scan("", file) for file in values + fixtures]
     todo.append(_scan("\n".join(scenario.set).encode()))
     lookups: set[tuple[str, str]] = set()
@@ -84,6 +86,18 @@ def template_text(inputs: Inputs, contents: Mapping[str, bytes]) -> str:
     texts = [text for name, text in contents.items() if _RUN.fullmatch(name) or not _LOADED.fullmatch(name)]
     texts += [file.read() for file in inputs.values]
     return b"\n".join(texts).decode(errors="replace") + "\n".join(inputs.scenario.set)
+
+
+def _scan_all(files: Mapping[str, ChartFile], memo: Memo, cache: Cache) -> _Scan:
+    """Cached, so that the templates of a chart that did not change are not even read."""
+    stem = key("scan", code_version(), [(name, file.digest) for name, file in files.items()])
+
+    def merged() -> list[list[Any]]:
+        scans = [_scan_file(name, file) for name, file in files.items()]
+        return [sorted({item for scan in scans for item in scan[part]}) for part in range(3)]
+
+    names, prefixes, lookups = memo(stem, partial(cache.remember, stem, merged))
+    return _Scan(frozenset(names), frozenset(prefixes), frozenset(map(tuple, lookups)))
 
 
 def _scan_file(name: str, file: ChartFile) -> _Scan:

@@ -26,14 +26,18 @@ def review(request: Request, progress: Progress | None = None) -> Report:
 
 def outcomes(plan: Plan, progress: Progress | None = None) -> dict[int, Outcome]:
     jobs = plan.jobs
-    done = {index: outcome for index, job in enumerate(jobs) if (outcome := cached_outcome(plan, job))}
-    todo = sorted(set(range(len(jobs))) - done.keys(), key=lambda index: (-jobs[index].cost, index))
-    if progress and todo:
-        progress(len(done), len(jobs), jobs[todo[0]].title)
+    done: dict[int, Outcome] = {}
+    running = {}
     # One more than there are cores: while a scenario is judged, or waits, another keeps Helm busy.
     pool = ThreadPoolExecutor(programs.cores() + 1)
     try:
-        running = {pool.submit(run_job, plan, jobs[index]): index for index in todo}
+        for index in sorted(range(len(jobs)), key=lambda index: -jobs[index].cost):
+            if outcome := cached_outcome(plan, jobs[index]):
+                done[index] = outcome
+            else:
+                running[pool.submit(run_job, plan, jobs[index])] = index
+        if progress and running:
+            progress(len(done), len(jobs), jobs[next(iter(running.values()))].title)
         for future in as_completed(running):
             done[running[future]] = future.result()
             if progress:

@@ -49,7 +49,7 @@ class Side:
             own = chart_files(self.tree, scenario.chart)
             raise Unfetched(str(files), key({name: file.digest for name, file in own.items()}))
         program = memo(("helm", scenario.helm), partial(helm.find, scenario.helm, cache))
-        return gather(scenario, self.tree, files, program, memo)
+        return gather(scenario, self.tree, files, program, memo, cache)
 
     def _files(self, chart: str, off: frozenset[str]) -> Mapping[str, ChartFile] | BadInput:
         """The failure is returned so that it is remembered: each try may wait for the network."""
