@@ -25,7 +25,7 @@ from bot.review.request import Request
 
 CONFIG = Path(__file__).resolve().parents[1] / "examples/sylva/.daytwo.yaml"
 CHART = "charts/sylva-units"
-GO_DEFAULTS = {"GOGC": "100", "GOMEMLIMIT": "off", "GOMAXPROCS": ""}
+GO_DEFAULTS = {"GOGC": "100", "GOMEMLIMIT": "off", "GOMAXPROCS": "", "GODEBUG": ""}
 
 
 def processor_seconds(who: int) -> float:

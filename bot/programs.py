@@ -18,8 +18,8 @@ from bot.errors import BadInput, CannotCheck
 
 _PACKAGES = {"helm": "kubernetes-helm", "kube-apiserver": "kubernetes-server"}
 # Go's default collects garbage far too often for a program that ends within seconds, and on a second
-# core, where another render is running.
-_GO_TUNING = {"GOGC": "1600", "GOMEMLIMIT": "600MiB", "GOMAXPROCS": "1"}
+# core, where another render is running. It also hands back pages that it must then fault in again.
+_GO_TUNING = {"GOGC": "1600", "GOMEMLIMIT": "600MiB", "GOMAXPROCS": "1", "GODEBUG": "madvdontneed=0"}
 
 
 class Finished(NamedTuple):
