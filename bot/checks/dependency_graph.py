@@ -7,7 +7,8 @@
   deletes the unit, and only a note when a Kustomization that could not be seen into may apply it.
   Between Kustomizations of one namespace, an edge that the chart itself renders is never only a note.
 - **A bypassed readiness gate** is a warning: `X-ready` exists, and a unit depends on `X` without
-  reaching `X-ready`. Units that the gate itself waits for are exempt.
+  reaching `X-ready`. Units that the gate itself waits for are exempt. Where 20 units or more pass it
+  by, and fewer wait for it, that is the chart's custom and only a note.
 """
 
 from collections import defaultdict
@@ -27,6 +28,7 @@ STEPS = ("install", "upgrade")
 REMEDY = "mend dependsOn so that every unit waits for units that exist, and none for itself"
 
 _GATE = "-ready"
+_CUSTOM = 20
 # Each of these costs a pass over the graph, so only the first few get one.
 _CYCLES_TRIED = 100
 _SPELLINGS_SOUGHT = 50
@@ -153,12 +155,12 @@ def _bypassed(units: Units) -> _Found:
         if unit in units.own and gate in units.graph.units and gate not in (unit, *units.graph.units[unit]):
             dependents[target, gate].append(unit)
     for (target, gate), waiting in dependents.items():
-        exempt = units.graph.reaching(gate) | units.graph.reachable(gate)
+        gated = units.graph.reaching(gate)
+        exempt = gated | units.graph.reachable(gate)
+        passing = [unit for unit in waiting if exempt.isdisjoint((unit, *units.appliers(unit)))]
         found = Occurrence(
-            "warning",
+            "info" if len(passing) >= _CUSTOM and len(passing) > len(gated) else "warning",
             f"depends on {target.name} without waiting for {gate.name}",
             remedy=f"depend on {gate.name}, unless the unit may start before {target.name} is ready",
         )
-        for unit in waiting:
-            if exempt.isdisjoint((unit, *units.appliers(unit))):
-                yield unit, f"gate {gate.name}", found
+        yield from ((unit, f"gate {gate.name}", found) for unit in passing)

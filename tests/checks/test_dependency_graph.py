@@ -1,3 +1,5 @@
+import pytest
+
 from tests.repos import told
 from tests.units import from_repository, unit, units
 
@@ -113,3 +115,14 @@ def test_any_shape_of_depends_on_is_survived(repo):
     shapes = ["text", "{name: a}", "[a, 1, null, [b], {namespace: x}]"]
     repo.chart("".join(unit(f"u{n}").rstrip() + f" {shape}\n" for n, shape in enumerate(shapes)))
     assert found(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("passing", "gated", "severity"), [(19, 1, "warning"), (20, 1, "info"), (20, 30, "warning")]
+)
+def test_a_gate_that_most_units_pass_by_is_the_charts_custom(repo, passing, gated, severity):
+    edges = {f"a{n}": "cni" for n in range(passing)} | {f"b{n}": "cni-ready" for n in range(gated)}
+    repo.chart(units(cni="", cni_ready="cni", **edges))
+    assert [finding[:2] for finding in found(repo)] == [
+        (severity, "depends on cni without waiting for cni-ready")
+    ]
