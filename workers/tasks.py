@@ -3,6 +3,7 @@
 A message is a stored format: its name carries a version, and its arguments are numbers and ids.
 """
 
+import gc
 import multiprocessing
 import os
 from collections.abc import Callable
@@ -24,6 +25,8 @@ stopping = multiprocessing.RawValue("b", False)  # shared with every process tha
 
 # With a receiver, Celery leaves logging as it is.
 signals.setup_logging.connect(lambda **_: None, weak=False)
+# The command line collects rarely, for speed. Here, what a task leaves would pile up until then.
+signals.task_postrun.connect(lambda **_: gc.collect(), weak=False)
 signals.worker_process_shutdown.connect(lambda **_: jobs.desk.clear(), weak=False)
 
 
