@@ -161,6 +161,7 @@ def _emptied(rehearsal: Rehearsal, render: Render, previous: Render) -> Found:
         return
     explained = {(resource.ref, found.field) for resource, found in variables.undefined(install)}
     unseen = {entry.unit for entry in install.expansion.unseen}
+    turned = defaultdict(list)
     for ref, resource in install.by_ref.items():
         earlier = previous.by_ref.get(ref)
         if earlier is None or earlier.body == resource.body:
@@ -168,13 +169,17 @@ def _emptied(rehearsal: Rehearsal, render: Render, previous: Render) -> Found:
         for path, old, new in emptied(fields.readable(earlier.body), fields.readable(resource.body)):
             patch = is_kustomization(ref) and ref not in unseen and path[:2] == ("spec", "patches")
             if not patch and (ref, fields.spell(path)) not in explained:  # each is told where it lands
-                yield resource, _turned_empty(ref, path, old, new)
+                turned[path].append((resource, old, new))
+    for path, alike in turned.items():
+        varies = len({repr(old) for _, old, _ in alike}) > 2
+        for resource, old, new in alike:
+            yield resource, _turned_empty(resource.ref, path, old, new, varies)
 
 
-def _turned_empty(ref: Ref, path: fields.FieldPath, old: object, new: object) -> Occurrence:
-    """One value is often used in many fields, and is one finding."""
+def _turned_empty(ref: Ref, path: fields.FieldPath, old: object, new: object, varies: bool) -> Occurrence:
+    """One value in many fields is one finding, and so is one field with a value for each object."""
     before, after = (secrets.shown(ref, path, value, width=60) for value in (old, new))
-    is_known = before != secrets.HIDDEN
+    is_known = before != secrets.HIDDEN and not varies
     return Occurrence(
         "warning",
         f"the change turns {before if is_known else 'a value'} empty",

@@ -212,3 +212,9 @@ def test_a_secret_that_is_rendered_only_while_absent_and_stays_is_no_finding(rep
 
     repo.chart({"secret.yaml": ""})
     assert found(repo, base) == [("warning", GONE)]
+
+
+def test_one_field_that_turns_empty_in_many_objects_is_one_finding(repo):
+    before = [thing("ConfigMap", name, metadata={"labels": {"role": name}}) for name in "abc"]
+    after = [thing("ConfigMap", name, metadata={"labels": {"role": ""}}) for name in "abc"]
+    assert change(repo, before, after) == [("warning", "the change turns a value empty")]
