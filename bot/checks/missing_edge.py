@@ -7,7 +7,8 @@ renders, the `cluster` fixtures and what an earlier release left are there from 
 
 - **A missing edge** is a warning, since Flux retries. The finding names the edge to add.
 - **A deadlock** is found when the provider itself waits for the unit, so that no edge can help. It is
-  an error when the unit cannot do without the object and nothing unseen may provide it.
+  an error when the unit cannot do without the object and nothing unseen may provide it, unless
+  the scenario forces a flag such as `is_upgrade` and so does not stand for an empty cluster.
 - **A Namespace that nothing provides** is a warning, unless a Kustomization that was not seen into
   may hold it.
 
@@ -19,7 +20,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.findings import Location, Occurrence
-from bot.kube import fields
+from bot.kube import fields, flags
 from bot.kube.objects import Ref
 from bot.links.named import Name
 from bot.links.needs import CRD, Need, Provider, Providers, needs
@@ -52,6 +53,9 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         units = units_at(rehearsal, render)
         for need, found in _unmet(render, units, policy) if units.own else ():
             source = need.resource.source
+            if found.severity == "error" and not render.previous and flags.claim_an_upgrade(render.rendered):
+                doubt = "these values force an upgrade, so an earlier release may have left it"
+                found = replace(found, severity="warning", details=(*found.details, doubt))
             yield replace(
                 found,
                 message=stable(found.message),

@@ -1,7 +1,7 @@
 """Flags that tell an install from an upgrade, wherever an object carries them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bot.kube import fields
@@ -26,6 +26,14 @@ def of(resource: Resource) -> Iterator[tuple[FieldPath, Any]]:
             beside = (*path[:-1], "value")
             if (found := fields.get(body, beside)) is not MISSING:
                 yield beside, found
+
+
+def claim_an_upgrade(resources: Iterable[Resource]) -> bool:
+    return any(
+        boolean(value) and "upgrad" in label(resource, path).lower()
+        for resource in resources
+        for path, value in of(resource)
+    )
 
 
 def label(resource: Resource, path: FieldPath) -> str:

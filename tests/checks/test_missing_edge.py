@@ -123,3 +123,19 @@ def test_helm_releases_of_one_unit_are_ordered_among_themselves(repo):
         all=[first, release("second", targetNamespace="apps", dependsOn=[{"name": "first"}])],
     )
     assert found(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "severity"),
+    [
+        ({"is_upgrade": "true"}, "warning"),
+        ({"is_upgrade": "false"}, "error"),
+        ({"isInstall": "true"}, "error"),
+    ],
+)
+def test_a_deadlock_is_not_certain_where_the_values_force_an_upgrade(repo, flag, severity):
+    rendered = [unit("base", after=["web"]), unit("web"), thing("ConfigMap", "state", "flux", data=flag)]
+    platform(repo, rendered, base=[NAMESPACE], web=[thing("ConfigMap", "c")])
+    assert found(repo) == [
+        (severity, "deadlock: web needs Namespace/apps, which base provides only after web")
+    ]
