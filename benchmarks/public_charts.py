@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.clones import review_chart
 from bot import globs
-from bot.findings import SEVERITIES, Finding
+from bot.findings import SEVERITIES
 from bot.report import text
 
 CHARTS = {
@@ -46,10 +46,6 @@ CHARTS = {
 REQUIRED = {"aws-load-balancer-controller": ["clusterName=example"]}
 
 
-def _stops_the_install(finding: Finding) -> bool:
-    return finding.check == "renders" and "install" in finding.steps
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clones", type=Path)
@@ -66,7 +62,7 @@ def main() -> int:
         report = review_chart(options.clones, repo, {"path": path} | given, head="HEAD")
         grave = tuple(finding for finding in report.findings if finding.severity != "info")
         print(f"== {name}\n{text.render(replace(report, findings=grave))}", flush=True)
-        checked = report.error is None and not any(map(_stops_the_install, report.findings))
+        checked = report.error is None and not report.stats.unchecked
         unchecked |= not checked
         counts = Counter(str(finding.severity) for finding in report.findings)
         counts["scenarios"] = report.stats.scenarios

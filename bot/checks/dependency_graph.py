@@ -21,6 +21,7 @@ from bot.kube import edges
 from bot.kube.objects import Ref, dig, is_kustomization
 from bot.policy.model import Policy
 from bot.rehearsal.model import Rehearsal, Render
+from bot.rehearsal.pruning import is_kept
 from bot.rehearsal.units import Units, units_at
 
 PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -83,7 +84,7 @@ def _from_least(loop: tuple[Ref, ...]) -> tuple[Ref, ...]:
 def _deleted(render: Render, units: Units) -> Iterator[Ref]:
     """The units that Helm deletes at this step."""
     for resource in render.previous.manifest if render.previous else ():
-        kept = resource.annotations.get("helm.sh/resource-policy") == "keep"
+        kept = is_kept(resource.body)
         if edges.is_unit(resource.ref) and resource.ref not in units.graph.units and not kept:
             yield resource.ref
 

@@ -14,7 +14,7 @@ from bot.links import named
 from bot.links.named import Link, Name
 from bot.links.opaque import Opaque
 from bot.rehearsal.model import Render
-from bot.rehearsal.pruning import outlives_its_template
+from bot.rehearsal.pruning import is_kept, outlives_its_template
 
 Found = Iterator[tuple[Resource, Occurrence]]
 
@@ -114,7 +114,7 @@ def _is_deleted(resource: Resource, previous: Render) -> bool:
         marks = resource.labels | resource.annotations
         prunes = dig(previous.by_ref[resource.unit].body, "spec", "prune") is True
         return prunes and marks.get("kustomize.toolkit.fluxcd.io/prune") != "disabled"
-    return resource.origin == "manifest" and resource.annotations.get("helm.sh/resource-policy") != "keep"
+    return resource.origin == "manifest" and not is_kept(resource.body)
 
 
 def _strayed(
