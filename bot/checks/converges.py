@@ -138,10 +138,12 @@ def _is_lasting_secret(resource: Resource, deployer: str) -> bool:
 def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: Render) -> Cause:
     ref, changes = variation.resource.ref, variation.changes
     if cause == "flip" and "install" in changes and wording.is_secret_data(variation):
-        if causes.is_recoded(changes["install"]) or _mangles_given_value(variation, rehearsal, second):
+        if causes.is_recoded(changes["install"]):
             return "lookup"
         if _loses_drawn_value(variation, rehearsal):
             return "lost"
+        if _mangles_given_value(variation, second):
+            return "lookup"
     if (
         cause == "flip"
         and changes.keys() == {"install"}
@@ -154,15 +156,14 @@ def _refined(variation: Variation, cause: Cause, rehearsal: Rehearsal, second: R
     return cause
 
 
-def _mangles_given_value(variation: Variation, rehearsal: Rehearsal, second: Render) -> bool:
-    """A credential that was not drawn by chance turns into another once `lookup` finds its Secret."""
+def _mangles_given_value(variation: Variation, second: Render) -> bool:
+    """A credential turns into another once `lookup` finds its Secret."""
     now, first, _ = variation.changes["install"]
     return (
         causes.is_credential(variation)
         and all(isinstance(value, str) for value in (now, first))
         and bool(first)
         and any(lookup.found and causes.reads(lookup, variation.resource.ref) for lookup in second.lookups)
-        and not _loses_drawn_value(variation, rehearsal)
     )
 
 

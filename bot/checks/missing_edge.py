@@ -18,6 +18,7 @@ The chart of a HelmRelease is not seen. One named like an API group (`cert-manag
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 from bot.findings import Location, Occurrence
 from bot.kube import fields, flags
@@ -51,9 +52,10 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     stable = rehearsal.names.stable
     for render in rehearsal.at(policy.steps):
         units = units_at(rehearsal, render)
+        is_forced = cache(partial(flags.claim_an_upgrade, render.rendered))
         for need, found in _unmet(render, units, policy) if units.own else ():
             source = need.resource.source
-            if found.severity == "error" and not render.previous and flags.claim_an_upgrade(render.rendered):
+            if found.severity == "error" and not render.previous and is_forced():
                 doubt = "these values force an upgrade, so an earlier release may have left it"
                 found = replace(found, severity="warning", details=(*found.details, doubt))
             yield replace(

@@ -100,9 +100,10 @@ def mistakes(params: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], str]]
 
 def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterator[Step]:
     """Spares the render where helpers make every name and selector, and label with the release."""
-    twice = "twin" in policy.steps and not _only_requires(policy) and not _is_single(scenario, policy)
+    if "twin" not in policy.steps or _only_requires(policy) or _is_single(scenario, policy):
+        return
     loose = mentions(_WORKLOAD) and (mentions(_OWN_LABELS) or not mentions(_RELEASE_LABEL))
-    if twice and (loose or mentions(_FIXED_NAME)):
+    if loose or mentions(_FIXED_NAME):
         yield NEIGHBOUR
 
 

@@ -44,8 +44,9 @@ def overlapping(render: Render) -> Iterator[Occurrence]:
         if workloads.keeps_pods(owner):
             strays = [one for one in pods.selected_by(owner) if one.ref != owner.ref and one.origin != "hook"]
         elif _is_service(owner):
-            strays = _misrouted(owner, pods.selected_by(owner))
-            yield from _bystanders(owner, pods.selected_by(owner), strays, render.step.name)
+            selected = pods.selected_by(owner)
+            strays = _misrouted(owner, selected)
+            yield from _bystanders(owner, selected, strays, render.step.name)
         elif owner.ref[:2] == ("policy", "PodDisruptionBudget"):
             strays = _foreign(owner, [one for one in pods.selected_by(owner) if one.origin != "hook"])
         else:

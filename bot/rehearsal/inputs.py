@@ -1,7 +1,7 @@
 """What a scenario's renders depend on, and nothing else: a file that Helm cannot read is no input."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -62,7 +62,8 @@ def gather(
         return memo(("scan", file.digest), partial(_scan_file, name, file))
 
     counted = {name for name in files if _LOADED.fullmatch(name)}
-    todo = [_scan_all({name: files[name] for name in sorted(counted) if _RUN.fullmatch(name)}, memo, cache)]
+    run = {name: files[name] for name in sorted(counted) if _RUN.fullmatch(name)}
+    todo = [_scan_all(run, scan, memo, cache)]
     todo += [scan("", file) for file in values + fixtures]
     todo.append(_scan("\n".join(scenario.set).encode()))
     lookups: set[tuple[str, str]] = set()
@@ -88,13 +89,15 @@ def template_text(inputs: Inputs, contents: Mapping[str, bytes]) -> str:
     return b"\n".join(texts).decode(errors="replace") + "\n".join(inputs.scenario.set)
 
 
-def _scan_all(files: Mapping[str, ChartFile], memo: Memo, cache: Cache) -> _Scan:
+def _scan_all(
+    files: Mapping[str, ChartFile], scan: Callable[[str, ChartFile], _Scan], memo: Memo, cache: Cache
+) -> _Scan:
     """Cached, so that the templates of a chart that did not change are not even read."""
     stem = key("scan", code_version(), [(name, file.digest) for name, file in files.items()])
 
     def merged() -> list[list[Any]]:
-        scans = [_scan_file(name, file) for name, file in files.items()]
-        return [sorted({item for scan in scans for item in scan[part]}) for part in range(3)]
+        scans = [scan(name, file) for name, file in files.items()]
+        return [sorted({item for found in scans for item in found[part]}) for part in range(3)]
 
     names, prefixes, lookups = memo(stem, partial(cache.remember, stem, merged))
     return _Scan(frozenset(names), frozenset(prefixes), frozenset(map(tuple, lookups)))

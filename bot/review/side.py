@@ -46,7 +46,7 @@ class Side:
         if isinstance(files, Unreachable):
             files = self._files(scenario.chart, turned_off(self.tree, scenario))
         if isinstance(files, BadInput):
-            own = chart_files(self.tree, scenario.chart)
+            own = memo((self, scenario.chart), partial(chart_files, self.tree, scenario.chart))
             raise Unfetched(str(files), key({name: file.digest for name, file in own.items()}))
         program = memo(("helm", scenario.helm), partial(helm.find, scenario.helm, cache))
         return gather(scenario, self.tree, files, program, memo, cache)

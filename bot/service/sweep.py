@@ -1,6 +1,7 @@
 """Making up for events that never came, and for those that GitLab never sends, such as a late pipeline."""
 
 import time
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from bot import cache, programs
@@ -84,10 +85,12 @@ def _since(bot: Bot) -> datetime:
 def _sweep_project(bot: Bot, project: int, since: datetime) -> bool:
     try:
         listed = bot.gitlab.open_merge_requests(project, since)
+        sharing = defaultdict(list)
+        for address in sorted(listed):
+            sharing[listed[address]].append(address)
         for address, head in listed.items():
             # The list does not tell of pipelines. Merge requests of one commit can share theirs.
-            sharing = sorted(other for other in listed if listed[other] == head)
-            state = cache.key(bot.gitlab.merge_request(address), sharing).encode()
+            state = cache.key(bot.gitlab.merge_request(address), sharing[head]).encode()
             if bot.redis.get(key("swept", address)) != state:
                 bot.agenda.add(address)
                 bot.redis.set(key("swept", address), state, ex=timing.MEMORY)
