@@ -18,7 +18,7 @@ ARG PINNED_HELM="3.17"
 RUN set -eu; \
     link() { \
         program="$(DAYTWO_DATA_DIR=/opt/daytwo /opt/daytwo/bin/python -P -c \
-            'import sys; from bot.programs import provide; print(provide(*sys.argv[1:]))' "$1" "$2")"; \
+            'import sys; from bot.plumbing.programs import provide; print(provide(*sys.argv[1:]))' "$1" "$2")"; \
         ln -s "${program%/*}/$3" "/opt/daytwo/bin/${4:-$3}"; \
     }; \
     link helm "$HELM" helm; \

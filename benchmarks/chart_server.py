@@ -26,12 +26,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from bot.cache import Cache, FolderStore, Memo
-from bot.errors import BadInput, CannotCheck
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree
-from bot.helm.chart import loose_file, metadata, packaged_files
+from bot.helm.chart import metadata, packaged_files
 from bot.helm.sources import Fetcher
+from bot.model.chart_file import loose_file
+from bot.plumbing.cache import Cache, FolderStore, Memo
+from bot.plumbing.errors import BadInput, CannotCheck
 
 LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 

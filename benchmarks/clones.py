@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from bot import programs
-from bot.cache import FolderStore
 from bot.model.findings import Report
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.review.engine import review
 from bot.review.request import Request
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.clones import find_clone, review_chart
 from benchmarks.merges import changes, summarize, tell
-from bot import globs
+from bot.plumbing import globs
 
 COUNT = 30
 # Repository, folder and last commit. Chosen before any run: no remote dependency, and few test values.

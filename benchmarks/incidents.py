@@ -23,8 +23,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.clones import review_chart, review_with_files
-from bot import globs
 from bot.model.findings import Finding, Report
+from bot.plumbing import globs
 from bot.report import text
 
 Case = dict[str, Any]

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot import programs
+from bot.plumbing import programs
 
 DAYTWO = Path(sys.executable).with_name("daytwo")
 

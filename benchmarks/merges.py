@@ -15,9 +15,9 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-from bot import programs
-from bot.cache import FolderStore
 from bot.model.findings import SEVERITIES, Report
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.report import once, text
 from bot.review.engine import review
 from bot.review.request import Request
@@ -48,7 +48,7 @@ def tell(change: str, report: Report) -> Counter[str]:
     print(f"{change}: {report.error or f'{len(new)} new of {len(report.findings)}'}", flush=True)
     if new:
         print(textwrap.indent(text.render(Report(new)), "    "), flush=True)
-    severities = [finding.severity for finding in once.told(Report(new)).findings]
+    severities = [finding.severity for finding in once.reported(Report(new)).findings]
     return Counter(["changes", *(["not checked"] if report.error else severities)])
 
 

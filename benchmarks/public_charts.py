@@ -12,8 +12,8 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.clones import review_chart
-from bot import globs
 from bot.model.findings import SEVERITIES
+from bot.plumbing import globs
 from bot.report import once, text
 
 CHARTS = {
@@ -64,7 +64,7 @@ def main() -> int:
             options.clones, repo, {"path": path} | given, head="HEAD", only=tuple(options.policy)
         )
         lines += [bool(finding.location and finding.location.line) for finding in report.findings]
-        report = once.told(report)
+        report = once.reported(report)
         print(f"== {name}\n{text.render(report)}", flush=True)
         checked = report.error is None and not report.stats.unchecked
         unchecked |= not checked

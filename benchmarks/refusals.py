@@ -18,10 +18,10 @@ from pathlib import Path
 
 from benchmarks.clones import find_clone
 from benchmarks.public_charts import CHARTS, REQUIRED
-from bot import programs
 from bot.helm.manifests import bodies
 from bot.kube import kinds
 from bot.kube.objects import Body
+from bot.plumbing import programs
 from oracle.server import running
 from oracle.verdicts import WAYS, Judge, Tally
 

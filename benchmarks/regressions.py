@@ -18,8 +18,8 @@ from pathlib import Path
 
 from benchmarks.clones import find_clone, git, review_unconfigured
 from benchmarks.incidents import Case, Outcome, judge, parse_cases, replay, show
-from bot import programs
 from bot.model.findings import Report
+from bot.plumbing import programs
 
 _REMOTE_REFERENCE = re.compile(rb'"\$ref"\s*:\s*"https?:')
 

@@ -12,7 +12,7 @@ from statistics import median
 import yaml
 
 from benchmarks.measuring import check, commit, empty_data, measure, write
-from bot import programs
+from bot.plumbing import programs
 from bot.policy.load import default_pack
 
 ROUNDS = 7

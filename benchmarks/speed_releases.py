@@ -20,7 +20,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.measuring import Measured, check, commit, empty_data, measure, write
-from bot import programs
+from bot.plumbing import programs
 
 FETCHED: set[str] = set()
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measuring import check, commit, empty_data, measure
-from bot import programs
+from bot.plumbing import programs
 
 
 def main(scratch: Path, clone: Path, chart: str, template: str) -> None:

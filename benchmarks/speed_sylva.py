@@ -14,10 +14,10 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.measuring import check, commit, empty_data, measure
-from bot import programs
-from bot.cache import FolderStore
 from bot.cluster.server import serving
 from bot.helm import program, renderer
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.report import text
 from bot.review.conclude import conclude
 from bot.review.engine import outcomes

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import requests
 
-from bot import programs
 from bot.kube import kinds
 from bot.kube.objects import group_of
+from bot.plumbing import programs
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import told
+from tests.repos import reported
 from tests.upgrade.pairs import HELMS
 
 
@@ -13,5 +13,5 @@ def test_a_hook_with_only_a_generated_name(repo, server, helm, event, fails):
     repo.chart(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {metadata}")
     repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, helm: '{helm}', steps: [install]}}]"})
     real = server.helm("install", f"unnamed-{event}-{helm}", repo.path / "chart", version=helm)
-    said = [real.stderr, str(told(repo.check(), "renders"))]
+    said = [real.stderr, str(reported(repo.check(), "renders"))]
     assert ["resource name may not be empty" in text for text in said] == [fails, fails]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import told
+from tests.repos import reported
 from tests.upgrade.changes import thing
 from tests.upgrade.pairs import HELMS
 
@@ -31,7 +31,7 @@ def test_an_install_meets_an_object(repo, server, helm, name, labels, release, r
     real = server.helm("install", "app", repo.path / "chart", "-n", namespace, version=HELMS[helm])
 
     assert (bool(real.returncode), "ownership metadata" in real.stderr) == (refused, refused), real.stderr
-    assert bool(told(repo.check(), "immutable-fields")) == refused
+    assert bool(reported(repo.check(), "immutable-fields")) == refused
 
 
 HOOK = {
@@ -63,5 +63,5 @@ def test_an_upgrade_with_the_other_helm_is_applied_client_side(repo, server, hel
         real = server.helm(command, "app", repo.path / "chart", "-n", namespace, version=HELMS[helm])
         assert command == "upgrade" or not real.returncode, real.stderr
 
-    said = [state for state, *_ in told(repo.check(base="HEAD~"), "immutable-fields") if state != "fixed"]
+    said = [state for state, *_ in reported(repo.check(base="HEAD~"), "immutable-fields") if state != "fixed"]
     assert (bool(real.returncode), bool(said)) == (name == "hook", name == "hook"), real.stderr

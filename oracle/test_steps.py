@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from bot import programs
-from bot.cache import FolderStore
 from bot.kube import documents, fields
 from bot.model.steps import STEPS
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.review.job import rehearse_both
 from bot.review.plan import planned
 from bot.review.request import Request

@@ -1,12 +1,11 @@
 """Writes the parts of the manual that come from the code: `python -m tests.manual`."""
 
-import json
 import re
 from pathlib import Path
 
 from bot import checks
-from bot.escaping import fenced
 from bot.git.tree import FolderTree
+from bot.plumbing.escaping import fenced
 from bot.policy import examples, explain, schema
 from bot.policy.load import EXAMPLES, PACK, default_pack, read_policy
 from bot.project import reading
@@ -120,8 +119,6 @@ def pages():
     shipped = shipped_examples()
     made = {DOCS / "checks" / f"{name}.md": page(name, shipped) for name in checks.names()}
     made[DOCS / "checks" / "README.md"] = index()
-    outlines = {name: checks.Outline.of(checks.named(name))._asdict() for name in checks.names()}
-    made[checks.OUTLINES] = json.dumps(outlines, indent=2) + "\n"
     return made | {
         path: with_tables(path.read_text()) for path in (DOCS / "configuration.md", DOCS / "policies.md")
     }

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from bot import programs
-from bot.cache import FolderStore
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.review.request import Request
 
 DAYTWO = Path(sys.executable).with_name("daytwo")
@@ -72,7 +72,7 @@ class Repo:
         return subprocess.run([DAYTWO, *arguments], cwd=self.path, capture_output=True, text=True, **options)
 
 
-def told(report, check=None):
+def reported(report, check=None):
     """Every finding as (state, severity, policy, message), for a test to state them all."""
     assert report.error is None, report.error
     return [

@@ -12,15 +12,15 @@ from pathlib import Path
 import pytest
 
 from bot.analysis.cel import expressions
-from bot.cache import Cache, FolderStore
-from bot.errors import MachineFault
 from bot.git.repository import Repository
 from bot.git.tree import FolderTree
 from bot.helm import program
 from bot.kustomize import build, inputs
-from bot.programs import OverLimit
+from bot.plumbing.cache import Cache, FolderStore
+from bot.plumbing.errors import MachineFault
+from bot.plumbing.programs import OverLimit
 from tests.rehearsal.charts import config, config_map
-from tests.repos import DAYTWO, told
+from tests.repos import DAYTWO, reported
 
 pytestmark = pytest.mark.slow
 
@@ -82,7 +82,7 @@ def test_a_helm_that_fails_says_nothing_about_the_chart(chart, spoil, store, fau
 
     spoil("helm", KILLED, 1, "install*")
     report = chart.check(base="HEAD", store=store)
-    assert (told(report), report.stats.renders) == ([], 1)
+    assert (reported(report), report.stats.renders) == ([], 1)
 
 
 def test_a_helm_that_gave_no_version_is_asked_again(spoil, store):
@@ -145,7 +145,7 @@ def test_a_killed_evaluator_is_not_an_expression_over_its_limit(spoil, monkeypat
 
 def test_a_cache_that_is_deleted_only_costs_time(chart, store, tmp_path):
     shutil.rmtree(tmp_path / "cache")
-    assert told(chart.check(store=store)) == []
+    assert reported(chart.check(store=store)) == []
 
 
 @pytest.mark.parametrize("room", [0, 200])

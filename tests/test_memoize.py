@@ -1,4 +1,4 @@
-from bot.memoize import by_content
+from bot.plumbing.memoize import by_content
 
 
 def test_a_result_is_shared_by_equal_content_and_not_by_what_python_only_calls_equal():

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from bot import programs
-from bot.errors import CannotCheck
+from bot.plumbing import programs
+from bot.plumbing.errors import CannotCheck
 
 
 def test_a_missing_program_comes_from_conda_forge(tmp_path, monkeypatch):

@@ -22,8 +22,8 @@ from celery.exceptions import SecurityWarning
 from celery.platforms import set_pdeathsig
 from filelock import FileLock, Timeout
 
-from bot import cache, programs
-from bot.errors import CannotCheck
+from bot.plumbing import cache, programs
+from bot.plumbing.errors import CannotCheck
 from bot.service import jobs, logs, sweep, timing
 from bot.service.logs import log
 from bot.service.settings import Settings

@@ -10,7 +10,7 @@ from bot.kube import documents, fields, kinds, quantities
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body, Ref, mapping_at, mappings_at
 
-Change = tuple[FieldPath, Any, Any]
+FieldChange = tuple[FieldPath, Any, Any]
 
 _UNCHANGED = re.compile(r"self((?:\.\w+)*)==oldSelf\1|oldSelf((?:\.\w+)*)==self\2")
 _AMOUNTS = ("limits", "requests", "capacity", "overhead")
@@ -39,7 +39,7 @@ def _table() -> Any:
     return documents.load(Path(__file__).with_name("immutable.yaml").read_bytes())
 
 
-def changes(rule: ImmutableField, live: Body, result: Body) -> list[Change]:
+def changes(rule: ImmutableField, live: Body, result: Body) -> list[FieldChange]:
     """Where the two differ in a way that the rule forbids."""
     old, new = fields.get(live, rule.path), fields.get(result, rule.path)
     if rule.once and old is MISSING:
@@ -51,7 +51,7 @@ def changes(rule: ImmutableField, live: Body, result: Body) -> list[Change]:
     ]
 
 
-def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[Change]:
+def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[FieldChange]:
     for place, before, after in fields.differences(old, new, path):
         is_amount = place[-1] in ("sizeLimit", "divisor") or (len(place) > 1 and place[-2] in _AMOUNTS)
         amount = quantities.amount(before) if is_amount else None
@@ -67,7 +67,7 @@ def _within(path: FieldPath, pattern: FieldPath) -> bool:
 
 def by_schema(
     schema: Body, old: Any, new: Any, path: FieldPath = ()
-) -> Iterator[tuple[FieldPath, list[Change]]]:
+) -> Iterator[tuple[FieldPath, list[FieldChange]]]:
     """The `self == oldSelf` rules that an update breaks. They hold only where both sides have a value."""
     if old is MISSING or new is MISSING or old == new:
         return

@@ -12,7 +12,7 @@ from bot.kube import fields, kinds, workloads
 from bot.kube.edges import is_unit
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, dig, is_helm_release
-from bot.memoize import by_content
+from bot.plumbing.memoize import by_content
 
 # How charts' values and custom resources usually call a name; `x.name` is read as `x`.
 _CUSTOMARY = re.compile(

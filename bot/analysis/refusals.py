@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bot.analysis import immutable
-from bot.analysis.immutable import Change, ImmutableField
+from bot.analysis.immutable import FieldChange, ImmutableField
 from bot.analysis.updates import Update
 from bot.kube import fields, kinds, quantities, workloads
 from bot.kube.fields import MISSING, FieldPath
@@ -25,7 +25,7 @@ _SCHEDULING = (
 
 class Refusal(NamedTuple):
     field: FieldPath
-    changes: Sequence[Change]
+    changes: Sequence[FieldChange]
     cause: str = "cannot change once the object exists"  # follows the field's name
     severity: Severity = "error"
     remedy: str | None = None
@@ -68,7 +68,7 @@ def refusals(update: Update, around: Surroundings, extra: Iterable[ImmutableFiel
         yield from special(update, around)
 
 
-def _change(update: Update, *path: str) -> list[Change]:
+def _change(update: Update, *path: str) -> list[FieldChange]:
     return [(path, fields.get(update.live, path), fields.get(update.result, path))]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.cluster.storing import stored
 from bot.kube.objects import Body, Resource
 from bot.model.deployer import Writing
-from bot.model.snapshot import Applied, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.rehearsal import pruning
 
 
@@ -54,5 +54,5 @@ def is_applied_server_side(snapshot: Snapshot, resource: Resource) -> bool:
     return bool(write and write.server_side)
 
 
-def _helm_applies(node: Applied) -> bool:
+def _helm_applies(node: Node) -> bool:
     return bool(node.release and node.release.server_side)

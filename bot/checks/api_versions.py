@@ -19,16 +19,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bot.analysis.definitions import Definitions
+from bot.checks import Change, Check
 from bot.helm import hooks
 from bot.kube import kinds
 from bot.kube.fields import FieldPath
 from bot.kube.kinds import KUBERNETES, Lifetime
 from bot.kube.objects import Body, Resource
-from bot.model.check import Check
 from bot.model.findings import Occurrence, Pointer, Severity
 from bot.model.messages import Message
 from bot.model.policy import Policy
-from bot.model.snapshot import Rehearsal
 from bot.model.steps import StepId
 
 _RELEASE = {"type": "string", "pattern": r"^v?\d+\.\d+(\.\d+)?$"}
@@ -63,7 +62,8 @@ class _Verdict(NamedTuple):
     facts: Mapping[str, Any] = {}
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     releases = {_PROJECTS[name]: release for name, release in policy.params.get("releases", {}).items()}
     releases[KUBERNETES] = rehearsal.kube
     for snapshot in rehearsal.at(policy.steps):

@@ -35,14 +35,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from bot.analysis.cel import expressions
-from bot.errors import BadInput
+from bot.checks import Change, Check
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
-from bot.model.check import Check
 from bot.model.findings import Occurrence
 from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
+from bot.plumbing.errors import BadInput
 from bot.project.schema import record, text, texts
 
 PARAMETERS = record(
@@ -74,7 +74,8 @@ def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
     )
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     for snapshot in rehearsal.at(policy.steps):
         try:
             yield from _broken(snapshot, policy, rehearsal.scenario.name)

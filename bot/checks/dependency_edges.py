@@ -20,19 +20,19 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bot import globs
 from bot.analysis.units import Units, units_at
+from bot.checks import Change, Check
 from bot.kube import edges
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Ref
-from bot.model.check import Check
 from bot.model.findings import Occurrence, in_file
 from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import StepId
-from bot.phrases import some
+from bot.plumbing import globs
+from bot.plumbing.phrases import some
 
 
 def _names(description: str) -> dict[str, Any]:
@@ -80,7 +80,8 @@ def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
     )
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     for snapshot in rehearsal.at(policy.steps):
         units = units_at(rehearsal, snapshot)
         chosen = set(_matching(units.own, policy.params["from"]))

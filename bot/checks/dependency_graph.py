@@ -21,10 +21,10 @@ from itertools import islice
 from typing import Any
 
 from bot.analysis.units import Units, units_at
+from bot.checks import Change, Check
 from bot.deployers.helm import is_kept
 from bot.kube import edges
 from bot.kube.objects import Ref, dig, is_kustomization
-from bot.model.check import Check
 from bot.model.findings import Occurrence, Severity, absent
 from bot.model.messages import Message, variant
 from bot.model.policy import Policy
@@ -57,7 +57,8 @@ _SPELLINGS_SOUGHT = 50
 _CYCLES_SHOWN = 4
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     steps = [(snapshot, units_at(rehearsal, snapshot)) for snapshot in rehearsal.at(policy.steps)]
     deleted = {unit for snapshot, units in steps for unit in _deleted(snapshot, units)}
     broken = {edge for snapshot, units in steps for edge in _broken(rehearsal, snapshot, units)}

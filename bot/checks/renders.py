@@ -17,9 +17,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bot.checks import Change, Check
 from bot.git.tree import join
 from bot.kube.objects import Ref
-from bot.model.check import Check
 from bot.model.findings import Location, Occurrence, in_file
 from bot.model.messages import Message, variant
 from bot.model.policy import Policy
@@ -43,7 +43,8 @@ _PREAMBLE = re.compile(
 )
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     scenario = rehearsal.scenario
     if scenario.must_fail:
         if rehearsal.get("install"):
@@ -52,7 +53,7 @@ def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     # A step that was rendered only on the way to another stops that one too.
     for name, snapshot in rehearsal.snapshots.items():
         is_read = not snapshot.step.probes and (not snapshot.step.twin or name in policy.steps)
-        if snapshot.failure and not snapshot.failure.way_out and is_read:
+        if snapshot.failure and not snapshot.failure.remedy and is_read:
             yield failed(
                 scenario, snapshot.step.id, snapshot.failure, installs=bool(rehearsal.get("install"))
             )

@@ -41,9 +41,8 @@ List the values that only other tools read under `ignore`.
 from collections.abc import Iterator
 from typing import Any
 
-from bot.globs import selected
+from bot.checks import Check, Notes
 from bot.kube import fields
-from bot.model.check import Check, Notes
 from bot.model.findings import Occurrence
 from bot.model.messages import Message
 from bot.model.policy import Policy
@@ -51,6 +50,7 @@ from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import INSTALL
 from bot.model.values import IdleValue
+from bot.plumbing.globs import selected
 
 REMEDY = "Correct the key or delete the value. If another tool reads it, list it under the policy's `ignore`."
 

@@ -14,9 +14,9 @@ from typing import Annotated
 
 import typer
 
-from bot import faults
-from bot.errors import BadInput, CannotCheck, MachineFault
-from bot.escaping import complaint
+from bot.plumbing import faults
+from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
+from bot.plumbing.escaping import complaint
 
 # Each is a function, or a Typer for a group, in a module of this package.
 COMMANDS = (

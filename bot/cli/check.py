@@ -12,8 +12,8 @@ import typer
 
 from bot.cli import options
 from bot.cli.progress import progress_bar
-from bot.errors import CannotCheck
 from bot.model.findings import Report
+from bot.plumbing.errors import CannotCheck
 from bot.report import text
 from bot.review.engine import review
 

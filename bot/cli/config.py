@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.errors import CannotCheck
-from bot.phrases import count
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.phrases import count
 from bot.policy.schema import of_any
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.schema import CONFIG

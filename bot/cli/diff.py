@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
-from bot.errors import CannotCheck
-from bot.escaping import code
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import code
 from bot.report import changes, digest, wording
 from bot.review.engine import review
 

@@ -10,14 +10,14 @@ from typing import Annotated
 
 import typer
 
-from bot import globs
 from bot.cli import options
-from bot.errors import CannotCheck
-from bot.escaping import printable
 from bot.kube import documents, edges
 from bot.kube.objects import Resource
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import LIFE, STEPS
+from bot.plumbing import globs
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import printable
 from bot.report import diagrams, wording
 from bot.review.engine import review
 from bot.review.job import rehearse_both

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from bot import programs
-from bot.cache import FolderStore, Store
-from bot.errors import CannotCheck
 from bot.git import repository
 from bot.git.tree import FolderTree
-from bot.globs import selected
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore, Store
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.globs import selected
 from bot.project.clusters import clusters
 from bot.project.config import NAMES
 from bot.project.reading import SUFFIXES

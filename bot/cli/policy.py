@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from bot import globs
 from bot.cli import options
-from bot.errors import CannotCheck
-from bot.escaping import lines_of, printable
 from bot.git.tree import FolderTree, Tree
 from bot.model.findings import Location
 from bot.model.policy import Policy
-from bot.phrases import count, hint, quoted
+from bot.plumbing import globs
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import lines_of, printable
+from bot.plumbing.phrases import count, hint, quoted
 from bot.policy import examples
 from bot.policy.examples import Example
 from bot.policy.explain import explanation

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from bot.escaping import printable
+from bot.plumbing.escaping import printable
 from bot.review.engine import Progress
 
 

@@ -14,11 +14,11 @@ import typer
 
 from bot.cli import options
 from bot.cli.progress import progress_bar
-from bot.escaping import printable
 from bot.model.findings import Finding, Report
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.scenario import Scenario
-from bot.phrases import count, some
+from bot.plumbing.escaping import printable
+from bot.plumbing.phrases import count, some
 from bot.report import once, wording
 from bot.report.json import render
 from bot.review.plan import planned

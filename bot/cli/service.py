@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck
 
 hook = typer.Typer(no_args_is_help=True, help="Set up a GitLab project's webhook.")
 

@@ -4,19 +4,20 @@ import json
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from bot.cache import Memo, key
-from bot.errors import BadInput
+from bot.fetch import versions
 from bot.git.tree import Tree, blob_id, join
 from bot.helm import values
-from bot.helm.chart import ChartFile, chart_files
-from bot.helm.dependencies import versions
+from bot.helm.chart import chart_files
 from bot.helm.dependencies.declared import local_folders
 from bot.helm.inputs import Inputs, ReleaseSpec
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
 from bot.helm.sources import Fetcher, GitRef
 from bot.kube.objects import Body
+from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
+from bot.plumbing.cache import Memo, key
+from bot.plumbing.errors import BadInput
 
 
 class Charts:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from bot.cache import Cache, Memo
 from bot.deployers.charts import Charts
 from bot.deployers.flux.sources import Sources
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.helm.release import Variant
 from bot.kube.objects import Body, Ref, Resource
 from bot.kustomize.inputs import OutOfSight
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Applied, Snapshot
+from bot.model.snapshot import Node, Snapshot
+from bot.plumbing.cache import Cache, Memo
+from bot.plumbing.errors import BadInput
 
 
 @dataclass(frozen=True)
@@ -61,5 +61,5 @@ class Controller(Protocol):
 
     def add(self, owners: Sequence[Resource]) -> None: ...
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         """Applies some of the nodes that wait, if any do. Their objects may be what the others need."""

@@ -1,15 +1,15 @@
 """The root of a cluster: the objects that somebody applied to start Flux or Argo CD off."""
 
-from bot.cache import Cache
 from bot.deployers.flux.builder import Build, builder_for
 from bot.deployers.flux.rules import HELM_CONTROLLER
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree
 from bot.helm.release import plain_objects
 from bot.kube import kinds
 from bot.kube.objects import Body, Ref, Resource, is_kustomization
 from bot.model.deployer import Deployer, Write
 from bot.model.scenario import Scenario, Sync
+from bot.plumbing.cache import Cache
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _NAMESPACE = "default"
 

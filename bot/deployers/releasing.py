@@ -7,14 +7,11 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from bot import programs
-from bot.cache import Memo
 from bot.cluster.api import Api, custom_kinds, guessed_kind
 from bot.cluster.storing import stored
 from bot.deployers.context import Context
 from bot.deployers.flux.model import is_unknown
 from bot.deployers.post_render import patched, with_metadata
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree
 from bot.helm.release import LoadedChart, Rendered, Variant
 from bot.kube import fields, kinds
@@ -24,10 +21,13 @@ from bot.kustomize.inputs import OutOfSight
 from bot.model import volatility
 from bot.model.deployer import Deployer
 from bot.model.request import ReleaseRequest
-from bot.model.snapshot import Applied, Cluster, Failure, Release
+from bot.model.snapshot import Cluster, Failure, Node, Release
 from bot.model.stamps import Stamp
+from bot.plumbing import programs
+from bot.plumbing.cache import Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 
-SKIPPED = Failure("the change cannot affect it", way_out="Run daytwo check with no base.")
+SKIPPED = Failure("the change cannot affect it", remedy="Run daytwo check with no base.")
 # These steps stand for any later release, so every chart is released again although nothing has changed.
 _RELEASED_AGAIN = ("reconcile", "steady")
 _ASKS_FOR_API = re.compile(r'APIVersions\.Has\s+"([\w.-]+\.[\w.-]+/v\w+)(?:/(\w+))?"')
@@ -50,7 +50,7 @@ class Order(NamedTuple):
     is_needed: bool = False  # it is rendered even if the change cannot affect it
 
 
-def release_all(orders: Sequence[Order], context: Context) -> list[Applied]:
+def release_all(orders: Sequence[Order], context: Context) -> list[Node]:
     """Side by side, against the cluster as the step has left it so far."""
     shared = Memo()
     releases = [_Releasing(order, context, shared) for order in orders]
@@ -70,9 +70,9 @@ class _Releasing:
         self._order, self._context, self._shared = order, context, shared
         self._step, previous = context.snapshot.step, context.snapshot.previous
         self._old = previous.children.get(order.owner.ref) if previous else None
-        self._node = Applied(order.deployer, order.owner, request=order.request)
+        self._node = Node(order.deployer, order.owner, request=order.request)
 
-    def without_helm(self) -> Applied | None:
+    def without_helm(self) -> Node | None:
         order, context, old = self._order, self._context, self._old
         is_selected = order.is_needed or context.renders(order.owner.ref)
         if not context.charts or not is_selected or self._step.twin:
@@ -82,19 +82,19 @@ class _Releasing:
             return replace(old, owner=order.owner, state="idle")
         return None
 
-    def with_helm(self) -> Applied:
+    def with_helm(self) -> Node:
         order, charts = self._order, self._context.charts
         assert charts
         try:
             return self._released(charts.load(order.request, order.tree, order.deployer.has_history))
         except OutOfReach as error:
-            return replace(self._node, failure=Failure(str(error), way_out=error.remedy))
+            return replace(self._node, failure=Failure(str(error), remedy=error.remedy))
         except OutOfSight as error:
-            return replace(self._node, failure=Failure(str(error), way_out="Review it by hand."))
+            return replace(self._node, failure=Failure(str(error), remedy="Review it by hand."))
         except BadInput as error:
             return replace(self._node, failure=self._doubted(Failure(str(error)), by_helm=False))
 
-    def _released(self, chart: LoadedChart) -> Applied:
+    def _released(self, chart: LoadedChart) -> Node:
         order, request = self._order, self._order.request
         before = self._old.release if self._old and not self._old.failure else None
         node = replace(self._node, state="reinstalled") if self._reinstalls(chart) else self._node
@@ -196,9 +196,9 @@ class _Releasing:
         request = self._order.request
         if by_helm and request.unknown:
             cause = f"{failure.message}\nits values from {', '.join(request.unknown)} cannot be read"
-            return failure._replace(message=cause, way_out=_GIVE_FIXTURES)
+            return failure._replace(message=cause, remedy=_GIVE_FIXTURES)
         unread = {str(path[-1]) for path, leaf in fields.leaves(request.values) if is_unknown(str(leaf))}
         words = set(re.findall(r"[\w-]+", f"{failure.message} {failure.excerpt}"))
         if is_unknown(failure.message) or (by_helm and unread & words):
-            return failure._replace(way_out=_GIVE_FIXTURES)
+            return failure._replace(remedy=_GIVE_FIXTURES)
         return failure

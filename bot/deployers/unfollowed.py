@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER
 from bot.kube.objects import Ref, Resource
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
 
 _KINDS = {("fluxcd.controlplane.io", "ResourceSet")}
 
@@ -19,10 +19,10 @@ class Unfollowed:
     def add(self, owners: Sequence[Resource]) -> None:
         self._waiting += owners
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         owners, self._waiting = self._waiting, []
-        return [Applied(KUSTOMIZE_CONTROLLER, owner, failure=_why(owner.ref)) for owner in owners]
+        return [Node(KUSTOMIZE_CONTROLLER, owner, failure=_why(owner.ref)) for owner in owners]
 
 
 def _why(ref: Ref) -> Failure:
-    return Failure(f"daytwo does not follow the templates of this {ref.kind}", way_out="Review it by hand.")
+    return Failure(f"daytwo does not follow the templates of this {ref.kind}", remedy="Review it by hand.")

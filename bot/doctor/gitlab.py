@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from bot.doctor import hosts, webhook
 from bot.doctor.results import Diagnosis, failed, passed, skipped, warning
-from bot.errors import CannotCheck
 from bot.gitlab import access
 from bot.gitlab.access import Account, Token
 from bot.gitlab.client import GitLab
 from bot.gitlab.mirror import Mirrors
 from bot.gitlab.model import DEVELOPER, MAINTAINER, GitLabProject, Refused
+from bot.plumbing.errors import CannotCheck
 from bot.service import context, timing
 from bot.service.settings import Settings
 

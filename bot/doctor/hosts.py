@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bot.cache import Memo
 from bot.doctor.results import Diagnosis, passed, skipped, warning
-from bot.errors import BadInput, CannotCheck
+from bot.fetch import mirrors
+from bot.fetch.download import Network
 from bot.gitlab.mirror import Mirror
-from bot.helm.dependencies import mirrors
-from bot.helm.dependencies.download import Network
+from bot.plumbing.cache import Memo
+from bot.plumbing.errors import BadInput, CannotCheck
 from bot.review.hosts import addresses
 from bot.review.request import Request
 from bot.service.settings import Settings

@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot import programs
-from bot.cache import Cache, FolderStore
 from bot.doctor.results import Diagnosis, failed, passed
-from bot.errors import BadInput, CannotCheck, MachineFault
 from bot.helm import program
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, FolderStore
+from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
 
 _OLDEST_GIT = (2, 31)  # the first to take its settings, and so the token, from the environment
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from redis import AuthenticationError, RedisError, ResponseError
 
-from bot import cache, limits
 from bot.doctor.results import Diagnosis, failed, passed, warning
+from bot.plumbing import cache, limits
 from bot.service import connection
 from bot.service.runs import Runs
 from bot.service.settings import Settings

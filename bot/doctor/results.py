@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from bot.escaping import printable
 from bot.kube.redaction import Redactor
+from bot.plumbing.escaping import printable
 from bot.service.settings import Settings
 
 State = Literal["ok", "warn", "FAIL", "skip"]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from bot.doctor.results import Diagnosis, failed, passed, skipped, warning
-from bot.errors import CannotCheck
 from bot.gitlab import hooks
 from bot.gitlab.client import GitLab
 from bot.gitlab.hooks import Hook
 from bot.gitlab.model import GitLabProject, Refused, Unavailable
+from bot.plumbing.errors import CannotCheck
 from bot.service.settings import Settings
 
 NO_SECRET = "neither DAYTWO_WEBHOOK_SECRET nor DAYTWO_SIGNING_TOKEN is set"

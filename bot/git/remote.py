@@ -8,10 +8,10 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from bot import faults, limits
-from bot.errors import BadInput, CannotCheck, OutOfReach
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
+from bot.plumbing import faults, limits
+from bot.plumbing.errors import BadInput, CannotCheck, OutOfReach
 
 _INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
 _SETTINGS = {

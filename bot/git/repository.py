@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bot import faults
-from bot.errors import CannotCheck, MachineFault
-from bot.phrases import nearest, quoted
-from bot.programs import without_settings
+from bot.plumbing import faults
+from bot.plumbing.errors import CannotCheck, MachineFault
+from bot.plumbing.phrases import nearest, quoted
+from bot.plumbing.programs import without_settings
 
 SUBMODULE = "160000"
 _TRUNKS = ("main", "master", "trunk", "develop")

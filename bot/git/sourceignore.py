@@ -8,8 +8,8 @@ from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Any
 
-from bot.errors import BadInput
 from bot.git.tree import Kind, Tree, join
+from bot.plumbing.errors import BadInput
 
 _ALWAYS = {".gitignore", ".gitmodules", ".gitattributes"}
 _DEFAULTS = (

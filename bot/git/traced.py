@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.cache import key
-from bot.errors import BadInput
 from bot.git.tree import Kind, Tree
+from bot.plumbing.cache import key
+from bot.plumbing.errors import BadInput
 
 
 class TracedTree(Tree):

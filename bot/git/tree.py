@@ -12,9 +12,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
-from bot import faults, limits
-from bot.errors import BadInput, CannotCheck
 from bot.git.repository import SUBMODULE, Entry, GitIndex, Repository, index, run
+from bot.plumbing import faults, limits
+from bot.plumbing.errors import BadInput, CannotCheck
 
 Kind = Literal["file", "folder", "link"]
 

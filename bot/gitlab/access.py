@@ -4,9 +4,9 @@ from datetime import date
 from typing import NamedTuple
 from urllib.parse import quote
 
-from bot.errors import CannotCheck
 from bot.gitlab.client import GitLab
 from bot.gitlab.model import GitLabProject, Refused
+from bot.plumbing.errors import CannotCheck
 
 
 class Token(NamedTuple):

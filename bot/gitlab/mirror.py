@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
-from bot import faults, limits
-from bot.errors import CannotCheck
 from bot.git import remote
 from bot.gitlab.model import GitLabProject, Unavailable
+from bot.plumbing import faults, limits
+from bot.plumbing.errors import CannotCheck
 
 _FETCH_SECONDS = 1800
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from bot.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck
 
 REPORTER, DEVELOPER, MAINTAINER = 20, 30, 40
 

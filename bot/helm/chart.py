@@ -9,21 +9,16 @@ from fnmatch import translate
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from bot import limits
-from bot.errors import BadInput, OutOfReach
-from bot.git.tree import Tree, blob_id, join
+from bot.git.tree import Tree, join
 from bot.kube import documents
+from bot.model.chart_file import ChartFile, loose_file
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _ARCHIVE = re.compile(r"(charts/[^/]+/)*charts/[^/]+\.tgz")
 _DEEPEST_ARCHIVE = 8
 _LFS_POINTER = b"version https://git-lfs."
 _NEEDED = re.compile(r"(charts/[^/]+/)*((templates|crds)/.*|values\.yaml|charts/[^/]+\.tgz)")
-
-
-class ChartFile(NamedTuple):
-    digest: str
-    read: Callable[[], bytes]
-    path: str | None = None  # in the repository, if it is there
 
 
 class _Rule(NamedTuple):
@@ -41,11 +36,6 @@ class _Rule(NamedTuple):
 
 def repository_file(tree: Tree, path: str) -> ChartFile:
     return ChartFile(tree.digest(path), partial(tree.read, path), _place(tree, tree.resolve(path)))
-
-
-def loose_file(content: bytes) -> ChartFile:
-    """One that is nowhere in the repository."""
-    return ChartFile(blob_id(content), partial(bytes, content))
 
 
 def _place(tree: Tree, path: str) -> str | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from bot.cache import Cache, Memo, code_version, key
-from bot.helm.chart import ChartFile, unpacked
+from bot.helm.chart import unpacked
 from bot.helm.program import Helm
 from bot.kube import kinds
+from bot.model.chart_file import ChartFile
+from bot.plumbing.cache import Cache, Memo, code_version, key
 
 _LOADED = re.compile(
     r"(templates|charts|crds)/.*|(Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from bot.errors import BadInput
 from bot.helm import chart, hooks, values
 from bot.helm.inputs import Inputs
 from bot.kube import documents
@@ -11,6 +10,7 @@ from bot.kube.objects import Body, Resource, dig, mapping_at, mappings_at, texts
 from bot.model.findings import Location
 from bot.model.names import RANDOM
 from bot.model.snapshot import Failure
+from bot.plumbing.errors import BadInput
 
 _PLACE = re.compile(r"(?<![\w./-])[\w.-]+/((?:charts/[\w.-]+/)*templates/[^\s:()\"]+)(?::(\d+))?")
 _CRD = re.compile(r"crds/.*\.(ya?ml|json)")

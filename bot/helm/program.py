@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot import programs
-from bot.cache import Cache, key
-from bot.errors import CannotCheck, MachineFault
 from bot.model.snapshot import Release
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, key
+from bot.plumbing.errors import CannotCheck, MachineFault
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
 # A time zone file for +23:59:59, the most that Go takes: a date changes without waiting for midnight.

@@ -6,9 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from bot.cache import key
 from bot.cluster.api import Api, custom_kinds
-from bot.errors import BadInput
 from bot.git.tree import blob_id
 from bot.helm import chart, manifests, staging, values
 from bot.helm.inputs import Inputs, chart_text, values_text
@@ -17,6 +15,8 @@ from bot.kube import kinds
 from bot.kube.objects import Body, Resource, Role
 from bot.model import volatility
 from bot.model.snapshot import Copy, Failure, Release, RenderedChart
+from bot.plumbing.cache import key
+from bot.plumbing.errors import BadInput
 
 
 class Variant(NamedTuple):

@@ -8,15 +8,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bot import programs
-from bot.cache import Cache, Memo, key
 from bot.cluster.api import Api
 from bot.cluster.server import serving
-from bot.errors import BadInput
 from bot.helm import manifests, program, staging
 from bot.helm.inputs import Inputs
 from bot.kube.objects import Body
 from bot.model.snapshot import Release
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, Memo, key
+from bot.plumbing.errors import BadInput
 
 # Raise when an entry's layout, or what Helm is given for the same inputs, changes.
 _FORMAT = 2

@@ -9,18 +9,19 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from bot.cache import Cache, Memo
-from bot.errors import BadInput, OutOfReach
+from bot.fetch import download, git_refs, mirrors
+from bot.fetch.archives import Archives, Wanted
+from bot.fetch.download import Network
+from bot.fetch.git_refs import GitRef as GitRef
+from bot.fetch.registry import DIGEST
 from bot.git import remote
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, is_within, join
-from bot.helm.chart import ChartFile, packaged_files, repository_file
-from bot.helm.dependencies import download, git_refs, mirrors
+from bot.helm.chart import packaged_files, repository_file
 from bot.helm.dependencies.build import Build
-from bot.helm.dependencies.download import Network
-from bot.helm.dependencies.git_refs import GitRef as GitRef
-from bot.helm.dependencies.registry import DIGEST
-from bot.helm.dependencies.remote import Archives, Wanted
+from bot.model.chart_file import ChartFile
+from bot.plumbing.cache import Cache, Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 
 
 class Fetcher:

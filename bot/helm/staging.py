@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot import faults
-from bot.errors import BadInput, MachineFault
 from bot.helm import chart
+from bot.plumbing import faults
+from bot.plumbing.errors import BadInput, MachineFault
 
 _SCHEMA = re.compile(r"(charts/[^/]+/)*values\.schema\.json")
 _DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bot.errors import BadInput
 from bot.kube import documents
 from bot.kube.objects import Body
+from bot.plumbing.errors import BadInput
 
 _PART = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
 _ASSIGNMENT = re.compile(r"((?:[^=,\\]|\\.)+)=((?:\{[^}]*\}|[^,\\]|\\.)*)")

@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
-from bot import limits
-from bot.errors import BadInput
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
 
 _WORDS: dict[str, bool | None] = {
     spelling: value

@@ -9,10 +9,10 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
-from bot import limits
-from bot.errors import BadInput
 from bot.kube import documents
 from bot.kube.objects import dig
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
 
 FieldPath = tuple[str | int, ...]
 

@@ -14,15 +14,15 @@ from functools import cache as once
 from functools import partial
 from typing import Any, NamedTuple
 
-from bot import programs
-from bot.cache import Cache
-from bot.errors import BadInput
 from bot.git.tree import Tree, join
 from bot.kube import kinds
 from bot.kube.objects import Body, dig
 from bot.kustomize import build
 from bot.kustomize.build import Recipe
 from bot.kustomize.inputs import OutOfSight
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache
+from bot.plumbing.errors import BadInput
 
 MOST_BUILDS = 25  # in one run: kustomize's time grows with the square of the objects
 _MOST_BYTES = 100_000  # of one build

@@ -10,13 +10,13 @@ from functools import cache as once
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot import faults, limits, programs
-from bot.cache import Cache, key
-from bot.errors import BadInput
 from bot.git.tree import Tree, join
 from bot.kube import documents, kinds
 from bot.kube.objects import Body, dig, mappings_at
 from bot.kustomize.inputs import FILE_NAMES, BuildInputs, OutOfSight
+from bot.plumbing import faults, limits, programs
+from bot.plumbing.cache import Cache, key
+from bot.plumbing.errors import BadInput
 
 # The fields of a Flux Kustomization that go into its kustomization.yaml, besides `components`.
 SETTINGS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "buildMetadata")

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot import limits
-from bot.errors import BadInput
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, blob_id, join
 from bot.kube import documents
 from bot.kube.objects import Body
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 

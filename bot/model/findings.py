@@ -11,6 +11,9 @@ from bot.kube.objects import Ref, Resource
 Severity = Literal["error", "warning", "info"]
 State = Literal["new", "existing", "fixed", "waived"]
 Verdict = Literal["pass", "fail", "error"]
+DoubtKind = Literal[
+    "unknown-values", "unseen", "not-evaluated", "made-up-values", "base-values", "reuse-values", "base-fails"
+]
 # A line's part in a finding. docs/reports.md explains each.
 Role = Literal["template", "value", "draw", "condition", "include", "manifest", "patch", "chart", "also"]
 
@@ -69,6 +72,13 @@ class Waiver(NamedTuple):
     expires: str | None = None  # ISO date
 
 
+class Doubt(NamedTuple):
+    """A reason why an occurrence may be no fault of the change. bot/policy/grade.py says what follows."""
+
+    kind: DoubtKind
+    about: str = ""  # what it rests on, such as the name of a Secret
+
+
 @dataclass(frozen=True)
 class Occurrence:
     """One fault, in one place, at one step of one scenario. It is data: the check's messages word it.
@@ -99,6 +109,10 @@ class Occurrence:
     identity: tuple[str, ...] = ()  # set by the review from object, field and key; the same on both sides
     release: Ref | None = None  # the HelmRelease or Application that the object comes from
     pointer: Pointer = dataclasses.field(default_factory=Pointer)
+    doubts: tuple[Doubt, ...] = ()
+
+    def doubted(self, kind: DoubtKind, about: str = "") -> "Occurrence":
+        return replace(self, doubts=(*self.doubts, Doubt(kind, about)))
 
     def on(self, resource: Resource) -> "Occurrence":
         """About that object, and located in the file that it comes from."""
@@ -122,6 +136,7 @@ class Occurrence:
         values["pointer"] = Pointer(
             tuple(field), tuple(drawn_by), tuple(correction), ref and Ref(*ref), *more
         )
+        values["doubts"] = tuple(Doubt(*one) for one in stored["doubts"])
         return Occurrence(**values)
 
 

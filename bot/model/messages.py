@@ -11,12 +11,12 @@ A template names facts of the occurrence's `cause` and `evidence`, or its `objec
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bot.kube import fields
 from bot.model.findings import Occurrence
-from bot.phrases import article
+from bot.plumbing.phrases import article
 
 _FACT = re.compile(r"\{([?!*]?)(\w+)(\.remedy)?\}")
 _ARTICLE = re.compile(r"\ba (?=\{(\w*kind)\})")
@@ -29,7 +29,8 @@ class Message(NamedTuple):
     details: tuple[str, ...] = ()
 
 
-Messages = Mapping[str, Message]  # by code
+Facts = Mapping[str, Any]  # an occurrence's `cause` and `evidence`, and its `object` and `field` as text
+Messages = Mapping[str, Message | Callable[[Facts], Message]]  # by code
 
 
 def variant(code: str | None) -> dict[str, str] | None:
@@ -38,10 +39,14 @@ def variant(code: str | None) -> dict[str, str] | None:
 
 
 def worded(occurrence: Occurrence, messages: Messages) -> Message:
-    table = {**_OF_ANY_CHECK, **messages}
-    text, remedy, details = table[occurrence.code]
+    table: Messages = {**_OF_ANY_CHECK, **messages}
     facts = {"object": occurrence.object and str(occurrence.object), "field": fields.spell(occurrence.field)}
     facts |= {**occurrence.evidence, **occurrence.cause}
+    if callable(row := table[occurrence.code]):
+        message = row(facts)
+        doubts = (line for template in _DOUBTS for line in _lines(template, facts, table))
+        return message._replace(details=(*filter(None, message.details), *doubts))
+    text, remedy, details = row
     lines = (line for template in (*details, *_DOUBTS) for line in _lines(template, facts, table))
     return Message(_filled(text, facts, table), "".join(_lines(remedy, facts, table)), tuple(lines))
 
@@ -62,6 +67,7 @@ def _filled(template: str, facts: Mapping[str, Any], table: Messages) -> str:
         value = None if match[1] in ("?", "!") else facts.get(match[2])
         if isinstance(value, dict):
             row = table[value["code"]]
+            assert not callable(row)
             return _filled(row.remedy if match[3] else row.text, facts, table)
         return ", ".join(value) if isinstance(value, list) else str(value or "")
 
@@ -73,8 +79,6 @@ def _filled(template: str, facts: Mapping[str, Any], table: Messages) -> str:
 MATCHES_NOTHING = "matches-nothing"
 
 _DOUBTS = (
-    "only when a release keeps the base's values, which differ in {base_values}",
-    "{?reuse_values}only when the upgrade is run with --reuse-values",
     "{?base_fails}this may be an old fault: the base does not render here",
     "unless the values in {unread} prevent it; daytwo cannot read those",
     "{?advisory}this would be an error, if .daytwo.yaml listed this cluster under `clusters`",

@@ -46,7 +46,7 @@ class Scenario:
     deployer: DeployerName = "helm"
     upgrade_from: tuple[str, ...] = ()
     reuse_values: bool = False
-    cluster: tuple[str, ...] = ()  # fixture files, globs expanded
+    fixtures: tuple[str, ...] = ()  # the files that `cluster` lists, globs expanded
     steps: tuple[str, ...] | None = None  # None: all
     must_fail: bool = False
     toggles: tuple[str, ...] = ()

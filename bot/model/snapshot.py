@@ -8,7 +8,6 @@ from bot.kube.fields import FieldPath
 from bot.kube.kinds import CRD
 from bot.kube.objects import Body, Ref, Resource
 from bot.kube.redaction import Redactor
-from bot.memoize import unlocked_property
 from bot.model.deployer import Deployer, Options
 from bot.model.findings import Location
 from bot.model.names import Names
@@ -16,6 +15,7 @@ from bot.model.request import ReleaseRequest
 from bot.model.scenario import Scenario
 from bot.model.steps import Step, StepId
 from bot.model.values import ValuesReview
+from bot.plumbing.memoize import unlocked_property
 
 
 class Lookup(NamedTuple):
@@ -32,14 +32,15 @@ class Failure(NamedTuple):
     message: str  # Helm's own words, less its warnings
     location: Location | None = None
     excerpt: str = ""  # the template's line
-    way_out: str = ""  # set if the chart is not at fault: how to put what it needs within reach
+    remedy: str = ""  # set if the chart is not at fault: how to put what it needs within reach
     of_dependency: bool = False
     field: FieldPath = ()  # of the node's owner, if the fault is known to be there
+    is_unknowable: bool = False  # nobody could check it before the merge, as with encrypted values
 
     @property
     def is_certain(self) -> bool:
         """Whether the real deployer would fail too."""
-        return not self.way_out
+        return not self.remedy
 
 
 class Release(NamedTuple):
@@ -75,7 +76,7 @@ class RenderedChart(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Applied:
+class Node:
     """One node of the tree, at one step: a Helm release, a Kustomization or an Application."""
 
     deployer: Deployer
@@ -85,6 +86,10 @@ class Applied:
     failure: Failure | None = None  # why its objects are not known, or not all of them
     request: ReleaseRequest | None = field(default=None, kw_only=True)  # for a release below the root
     reads: Body = field(default_factory=dict, kw_only=True)  # what else decides its objects, such as files
+    # The paths in this repository that it reads, or would read if it could be built. A folder stands for
+    # all that is below it.
+    inputs: frozenset[str] = field(default=frozenset(), kw_only=True)
+    unchecked: Body = field(default_factory=dict, kw_only=True)  # fields that daytwo does not model, by path
     mentions: Callable[[str], bool] = field(default=lambda _: False, kw_only=True)  # in its chart's source
     # `idle`: nothing new was asked for, so nothing is written. `reinstalled`: the old release is uninstalled
     # first. `skipped`: the change cannot affect it, so its chart was not fetched.
@@ -160,13 +165,13 @@ class Snapshot:
     step: Step
     before: Cluster
     previous: "Snapshot | None"  # the step that it follows: the base's install, for `upgrade`
-    root: Applied
-    walk: Callable[["Snapshot"], Mapping[Ref, Applied]] = lambda _: {}
+    root: Node
+    walk: Callable[["Snapshot"], Mapping[Ref, Node]] = lambda _: {}
     again: Callable[[], "Snapshot | None"] = lambda: None  # another sample of it, rendered when asked for
     is_deep: Callable[[], bool] = lambda: False  # whether Helm also renders below the root
 
     @unlocked_property
-    def children(self) -> Mapping[Ref, Applied]:
+    def children(self) -> Mapping[Ref, Node]:
         """Every node below the root, at any depth, in the order in which they are applied."""
         return self.walk(self)
 
@@ -180,7 +185,7 @@ class Snapshot:
         return self.root.failure
 
     @property
-    def releases(self) -> list[Applied]:
+    def releases(self) -> list[Node]:
         """The nodes that Helm rendered, the root first."""
         below = self.children.values() if not self.failure and self.is_deep() else ()
         return [self.root, *(node for node in below if node.release)]
@@ -222,14 +227,14 @@ class Snapshot:
             id: failure for id, failure in self.unseen.items() if not self.children[id].deployer.runs_helm
         }
 
-    def release_of(self, resource: Resource) -> Applied | None:
+    def release_of(self, resource: Resource) -> Node | None:
         """The HelmRelease or Application that an object comes from."""
         node = self.node_of(resource)
         while node.owner and not node.deployer.runs_helm and node.owner.applier != node.id:
             node = self.node_of(node.owner)
         return node if node.owner and node.deployer.runs_helm else None
 
-    def node_of(self, resource: Resource) -> Applied:
+    def node_of(self, resource: Resource) -> Node:
         return self.children[resource.applier] if resource.applier else self.root
 
 

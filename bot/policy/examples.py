@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from bot.git.tree import Tree, join
 from bot.model.findings import Location
-from bot.phrases import hint, quoted
+from bot.plumbing.phrases import hint, quoted
 from bot.project.reading import SUFFIXES
 from bot.project.validation import Problem, refuse
 

@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 
 from bot import checks
-from bot.errors import CannotCheck
-from bot.escaping import fenced
 from bot.model.policy import Policy
-from bot.phrases import hint, quoted
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import fenced
+from bot.plumbing.phrases import hint, quoted
 from bot.project.validation import Schema
 
 

@@ -12,12 +12,12 @@ import yaml
 
 from bot import checks
 from bot.analysis.cel import expressions
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.kube import documents
 from bot.model.findings import Location
 from bot.model.policy import Policy
-from bot.phrases import hint, nearest, quoted
+from bot.plumbing.errors import BadInput
+from bot.plumbing.phrases import hint, nearest, quoted
 from bot.policy import schema
 from bot.project import reading
 from bot.project.reading import Document
@@ -41,7 +41,7 @@ def default_pack() -> Mapping[str, Policy]:
         entry["id"]: replace(
             _amended(_bare(entry["id"], entry["check"]), entry),
             remedy=None,
-            default_remedy=_one_line(entry.get("remedy") or checks.outline(entry["check"]).remedy),
+            default_remedy=_one_line(entry.get("remedy") or checks.named(entry["check"]).remedy),
         )
         for entry in entries
     }
@@ -158,7 +158,7 @@ def _wrong_parameters(name: str, params: dict[str, Any]) -> list[tuple[Any, str]
 
 
 def _bare(id: str, name: str) -> Policy:
-    check = checks.outline(name)
+    check = checks.named(name)
     return Policy(id, name, check.steps, default_remedy=_one_line(check.remedy))
 
 

@@ -1,9 +1,9 @@
 """A policy's `when`."""
 
 from bot.analysis.cel import expressions
-from bot.errors import BadInput
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal
+from bot.plumbing.errors import BadInput
 
 
 def holds(policy: Policy, rehearsal: Rehearsal) -> bool:

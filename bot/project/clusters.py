@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from bot.errors import BadInput
 from bot.git.tree import Tree, join, parent
 from bot.kube import documents
 from bot.kube.objects import dig
 from bot.kustomize.inputs import FILE_NAMES, kustomization_file
 from bot.model.scenario import Seeds, Sync
+from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.manifests import is_deployed, kustomization_files, scan
 from bot.project.reading import SUFFIXES

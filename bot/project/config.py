@@ -7,11 +7,11 @@ from datetime import date
 from itertools import chain, islice
 from typing import NamedTuple
 
-from bot import limits
-from bot.errors import BadInput, CannotCheck
 from bot.git.tree import Tree, join
 from bot.model.findings import Location
 from bot.model.scenario import Project, WaiverRule
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput, CannotCheck
 from bot.project import discovery, reading, schema
 from bot.project.reading import Document
 from bot.project.sections import Charts, Clusters, Entry, slashed

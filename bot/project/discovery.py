@@ -10,10 +10,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from bot.errors import BadInput
 from bot.git.tree import Tree, join
 from bot.kube import documents
 from bot.kube.objects import dig
+from bot.plumbing.errors import BadInput
 from bot.project.reading import SUFFIXES
 
 DEFAULT = "default"

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from weakref import WeakKeyDictionary
 
-from bot.errors import BadInput
 from bot.git.tree import Tree, join, parent
 from bot.kube import documents
 from bot.kube.objects import mappings_at
 from bot.kustomize.inputs import kustomization_file
+from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.discovery import Found
 from bot.project.manifests import scan

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.kube import documents
 from bot.kube.objects import Body, dig, group_of, mapping_at, mappings_at, texts_at
 from bot.kustomize.inputs import FILE_NAMES
 from bot.model.scenario import Sync
+from bot.plumbing.errors import BadInput
 
 _KIND = rb"(?m)(?:^|^\xef\xbb\xbf|[{,]\s*)\"?kind\"?: *[\"']?"
 _APPLIER = re.compile(_KIND + rb"(?:Kustomization|Application|ApplicationSet|FluxInstance)\b")

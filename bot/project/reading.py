@@ -9,12 +9,12 @@ from typing import Any
 
 import yaml
 
-from bot import limits
-from bot.errors import BadInput
 from bot.kube import documents, fields
 from bot.kube.fields import FieldPath
 from bot.model.findings import Location
-from bot.phrases import quoted
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
+from bot.plumbing.phrases import quoted
 from bot.project.validation import Problem, Schema, against, types_of
 
 SUFFIXES = (".yaml", ".yml")

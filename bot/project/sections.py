@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from bot import limits
 from bot.git.tree import Tree, join
 from bot.kube.fields import FieldPath
 from bot.model.scenario import Scenario
 from bot.model.steps import STEPS
-from bot.phrases import hint, nearest, quoted
+from bot.plumbing import limits
+from bot.plumbing.phrases import hint, nearest, quoted
 from bot.project import clusters, discovery, schema
 from bot.project.discovery import Found
 from bot.project.environments import environments

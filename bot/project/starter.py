@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bot.errors import CannotCheck
 from bot.git.tree import Tree
+from bot.plumbing.errors import CannotCheck
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.environments import environments

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from bot.errors import CannotCheck
 from bot.kube.fields import FieldPath
 from bot.model.findings import Location
-from bot.phrases import hint, nearest, quoted
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.phrases import hint, nearest, quoted
 
 Schema = Mapping[str, Any]
 

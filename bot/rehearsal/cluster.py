@@ -7,7 +7,7 @@ from bot.deployers.flux import rules
 from bot.helm import hooks
 from bot.kube.kinds import INITIAL_NAMESPACES
 from bot.kube.objects import Body, Ref, Resource, is_helm_release, is_kustomization, mapping_at
-from bot.model.snapshot import Applied, Cluster, Release, Snapshot
+from bot.model.snapshot import Cluster, Node, Release, Snapshot
 from bot.rehearsal import pruning
 
 
@@ -17,7 +17,7 @@ def with_objects(cluster: Cluster, resources: Iterable[Resource]) -> Cluster:
     return Cluster(created | dict(cluster.objects), cluster.inventories)
 
 
-def with_crds(cluster: Cluster, node: Applied) -> Cluster:
+def with_crds(cluster: Cluster, node: Node) -> Cluster:
     """The cluster once Helm has written the node's crds/, as far as it does."""
     if not node.deployer.has_history:  # they are applied with the manifest, so an update can be refused
         return with_objects(cluster, node.objects)
@@ -78,7 +78,7 @@ def completed(snapshot: Snapshot) -> Cluster:
     return Cluster(objects, {unit: tuple(dict.fromkeys(refs)) for unit, refs in inventories.items()})
 
 
-def _write(objects: dict[Ref, Body], node: Applied, snapshot: Snapshot) -> None:
+def _write(objects: dict[Ref, Body], node: Node, snapshot: Snapshot) -> None:
     """What a node below the root does to the cluster."""
     earlier = snapshot.previous.by_ref if snapshot.previous else {}
     _run_hooks(objects, node, "pre", node.is_upgrade)
@@ -94,7 +94,7 @@ def _write(objects: dict[Ref, Body], node: Applied, snapshot: Snapshot) -> None:
     _run_hooks(objects, node, "post", node.is_upgrade)
 
 
-def _run_hooks(objects: dict[Ref, Body], node: Applied, when: str, is_upgrade: bool) -> None:
+def _run_hooks(objects: dict[Ref, Body], node: Node, when: str, is_upgrade: bool) -> None:
     # With no release history, an install cannot be told from an upgrade, and the hooks of both run.
     actions = (
         ["upgrade" if is_upgrade else "install"] if node.deployer.has_history else ["install", "upgrade"]

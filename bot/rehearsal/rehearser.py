@@ -7,19 +7,19 @@ from dataclasses import replace
 from functools import partial
 
 from bot import deployers
-from bot.cache import Cache, Memo
 from bot.cluster.api import Api, guessed_kind
 from bot.deployers import folder, helm
 from bot.deployers.context import Context
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree
 from bot.helm.release import LoadedChart, Variant, plain_objects
 from bot.kube import kinds
 from bot.kube.objects import Ref, Resource
 from bot.model import names, stamps, volatility
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Applied, Cluster, Failure, Rehearsal, Release, Snapshot
+from bot.model.snapshot import Cluster, Failure, Node, Rehearsal, Release, Snapshot
 from bot.model.steps import INSTALL, STEPS, Repetition, Step, StepId, later, repeat
+from bot.plumbing.cache import Cache, Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 from bot.rehearsal import cluster
 from bot.rehearsal.walk import walk
 
@@ -86,7 +86,7 @@ class Rehearser:
         return any(node.mentions(pattern) for node in releases)
 
     def fixtures(self) -> tuple[Resource, ...]:
-        files = {path: self._tree.read(path) for path in self.scenario.cluster}
+        files = {path: self._tree.read(path) for path in self.scenario.fixtures}
         return self._memo("fixtures", partial(plain_objects, files, self.scenario.namespace))
 
     def render(self, step: Step) -> Snapshot | None:
@@ -116,7 +116,7 @@ class Rehearser:
             previous = None
         namespace = TWIN_NAMESPACE if step.twin and not step.release else self.scenario.namespace
         revision = previous.release.revision + 1 if previous and self._deployer.has_history else 1
-        root = Applied(
+        root = Node(
             self._deployer, release=Release(step.release or self.scenario.release, namespace, revision)
         )
         snapshot = Snapshot(step, before, previous, root, self._children, is_deep=self._is_deep)
@@ -125,8 +125,8 @@ class Rehearser:
         try:
             snapshot = self._seed(snapshot) if self.scenario.seeds else self._release(snapshot)
         except BadInput as error:
-            way_out = error.remedy if isinstance(error, OutOfReach) else ""
-            failure = Failure(str(error), way_out=way_out, of_dependency=error.of_dependency)
+            remedy = error.remedy if isinstance(error, OutOfReach) else ""
+            failure = Failure(str(error), remedy=remedy, of_dependency=error.of_dependency)
             snapshot = replace(snapshot, root=replace(root, failure=failure))
         self._renders[step.name] = snapshot
         return snapshot
@@ -151,8 +151,8 @@ class Rehearser:
         act = cluster.completed if completed else cluster.applied
         return self._memo(("after", snapshot.step.name, completed), partial(act, snapshot))
 
-    def _children(self, snapshot: Snapshot) -> Mapping[Ref, Applied]:
-        def walked() -> Mapping[Ref, Applied]:
+    def _children(self, snapshot: Snapshot) -> Mapping[Ref, Node]:
+        def walked() -> Mapping[Ref, Node]:
             return walk(
                 self._context(
                     snapshot,
@@ -166,7 +166,7 @@ class Rehearser:
 
         return self._memo(("children", snapshot.step.name), walked)
 
-    def releases(self) -> list[Applied]:
+    def releases(self) -> list[Node]:
         """The HelmReleases and Applications that were rendered at the install."""
         install = None if self.scenario.must_fail else self.render(STEPS["install"])
         nodes = install.children.values() if install and not install.failure else ()
@@ -200,7 +200,7 @@ class Rehearser:
         release = release._replace(server_side=server_side)
         # Those of crds/ are written before the chart is rendered.
         crds = chart.crds(self.scenario.namespace)
-        before = cluster.with_crds(before, Applied(deployer, None, crds, release))
+        before = cluster.with_crds(before, Node(deployer, None, crds, release))
         installed = [guessed_kind(fixture.api_version, fixture.ref.kind) for fixture in fixtures]
         installed += [
             kind for kind in kinds.known() if deployer.api_group and kind.group.endswith(deployer.api_group)
@@ -210,7 +210,7 @@ class Rehearser:
         rendered = chart.render(
             release, api, before.objects.values(), self._variant(snapshot), deployer.has_history
         )
-        root = Applied(
+        root = Node(
             deployer, None, rendered.objects, rendered.release, rendered.failure, chart=rendered.chart
         )
         return replace(snapshot, before=before, root=root)

@@ -11,13 +11,13 @@ from bot.deployers.flux.helm_releases import HelmReleases
 from bot.deployers.flux.kustomizations import Kustomizations
 from bot.deployers.unfollowed import Unfollowed
 from bot.kube.objects import Ref, Resource
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
 
 MOST_NODES = 5000
 MOST_LEVELS = 10
 
 
-def walk(context: Context) -> dict[Ref, Applied]:
+def walk(context: Context) -> dict[Ref, Node]:
     """Steps that are walked with the same tree share the bodies that did not change."""
     controllers: list[Controller] = [
         Kustomizations(context),
@@ -26,7 +26,7 @@ def walk(context: Context) -> dict[Ref, Applied]:
         Applications(context),
         Unfollowed(),
     ]
-    nodes: dict[Ref, Applied] = {}
+    nodes: dict[Ref, Node] = {}
     levels: dict[Ref | None, int] = {None: 0}
     arrived = list(context.snapshot.root.objects)
     context.applied.update((one.ref, one) for one in arrived)
@@ -50,19 +50,17 @@ def walk(context: Context) -> dict[Ref, Applied]:
             context.applied.setdefault(one.ref, one)
 
 
-def _past_limits(owner: Resource, levels: dict[Ref | None, int]) -> Applied | None:
+def _past_limits(owner: Resource, levels: dict[Ref | None, int]) -> Node | None:
     if levels[owner.ref] > MOST_LEVELS:
         cause = f"{owner.ref.kind}s apply one another more than {MOST_LEVELS} deep"
     elif len(levels) > MOST_NODES + 1:
         cause = f"the release has more than {MOST_NODES:,} {owner.ref.kind}s"
     else:
         return None
-    return Applied(
-        deployers.OF_KIND[owner.ref.kind], owner, failure=Failure(cause, way_out="Review it by hand.")
-    )
+    return Node(deployers.OF_KIND[owner.ref.kind], owner, failure=Failure(cause, remedy="Review it by hand."))
 
 
-def _scoped(nodes: dict[Ref, Applied], context: Context) -> dict[Ref, Applied]:
+def _scoped(nodes: dict[Ref, Node], context: Context) -> dict[Ref, Node]:
     """Each object with its final identity: only now is it known which custom kinds have no namespace."""
     kinds = custom_kinds(
         [*context.snapshot.before.objects.values(), *(one.body for one in context.applied.values())]

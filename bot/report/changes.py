@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis.changes.model import Change, EdgeChange, FieldChange, ObjectChange
-from bot.escaping import printable
-from bot.phrases import count
+from bot.plumbing.escaping import printable
+from bot.plumbing.phrases import count
 from bot.report import wording
 
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}

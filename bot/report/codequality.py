@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.escaping import printable
 from bot.model.findings import Finding, Report
+from bot.plumbing.escaping import printable
 from bot.report import wording
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "info": "info"}

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.analysis.changes.model import Change
-from bot.escaping import code, fenced, folded
-from bot.phrases import count, some
+from bot.plumbing.escaping import code, fenced, folded
+from bot.plumbing.phrases import count, some
 from bot.report import diagrams
 from bot.report.highlights import Highlights, first
 

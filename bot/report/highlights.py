@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bot.analysis.changes.model import WHOLE, Change, FieldChange, Topic, Verb
 from bot.kube.objects import Ref
-from bot.phrases import count, some
+from bot.plumbing.phrases import count, some
 from bot.report import changes, wording
 
 _SECTION_LINES = 10

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bot.escaping import lines_of, printable
 from bot.model.findings import Finding, Report
+from bot.plumbing.escaping import lines_of, printable
 from bot.report import once, wording
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.escaping import code, fenced, folded, lines_of
 from bot.model.findings import SEVERITIES, STATES, Finding, Report
-from bot.phrases import count, some
+from bot.plumbing.escaping import code, fenced, folded, lines_of
+from bot.plumbing.phrases import count, some
 from bot.report import changes, digest, once, wording
 
 # GitLab refuses a note of over a million bytes, and nobody reads one long before that.

@@ -4,7 +4,7 @@ import re
 from os.path import commonprefix
 
 from bot.model.findings import Excerpt, Finding, Location
-from bot.phrases import some
+from bot.plumbing.phrases import some
 
 _EXCERPTS = 3  # of related places
 _LISTED = 5

@@ -1,7 +1,7 @@
 """The report for a terminal: new findings in full, the others in brief, the verdict last."""
 
-from bot.escaping import complaint
 from bot.model.findings import STATES, Finding, Report
+from bot.plumbing.escaping import complaint
 from bot.report import changes, once, wording
 
 _STYLES = {"error": "1;31", "fail": "1;31", "warning": "1;33", "info": "1;36", "pass": "1;32", "title": "1"}

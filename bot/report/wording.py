@@ -4,10 +4,10 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from bot.escaping import lines_of, printable
 from bot.kube.objects import Ref
 from bot.model.findings import SEVERITIES, Finding, Report, Waiver
-from bot.phrases import count, some
+from bot.plumbing.escaping import lines_of, printable
+from bot.plumbing.phrases import count, some
 from bot.report import once, places
 
 _WIDTH = 100

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.cache import key
 from bot.kube.fields import FieldPath
 from bot.model.findings import SEVERITIES, Finding, Occurrence
+from bot.plumbing.cache import key
 
 # Among findings of one severity, what these checks find is worse than what any other finds, or less bad.
 _WORSE = ("renders", "data-loss", "immutable-fields", "valid-objects")

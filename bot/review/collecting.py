@@ -7,18 +7,17 @@ from functools import cached_property
 from typing import Any, Literal
 
 from bot import checks
-from bot.cache import Cache, code_version, key
-from bot.checks import renders
+from bot.checks import Notes, SourceFiles, renders
 from bot.checks.coverage.files import unread_policy
-from bot.globs import selected
 from bot.kube.redaction import Redactor
-from bot.model.check import Notes, SourceFiles
 from bot.model.findings import Occurrence
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.names import Names
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario, WaiverRule
-from bot.model.steps import WITH_BASE_VALUES
+from bot.plumbing.cache import Cache, code_version, key
+from bot.plumbing.globs import selected
+from bot.policy.grade import grade
 from bot.policy.load import idle_files
 from bot.review import moves, toggles, waiving
 from bot.review.comparison import Placement
@@ -93,7 +92,7 @@ class Collector:
         }
         for scenario, occurrence in _across(policy, notes, plan.workspace.cache) if notes else ():
             yield _placed(policy, scenario, sealed(occurrence, Names(), self._redactor))
-        if not (sources := checks.outline(policy.check).reads_sources and checks.named(policy.check).sources):
+        if not (sources := checks.named(policy.check).sources):
             return
         peers = [peer for peer in self.rules.active if peer.check == policy.check]
         files = SourceFiles(self._side.tree, plan.workspace.cache, notes, peers)
@@ -109,7 +108,7 @@ class Collector:
         idle = Occurrence(MATCHES_NOTHING, "warning", location=policy.location, gap=True, identity=("idle",))
         if any(digest in result["found"] for _, result in self._results):
             idle = idle.with_evidence(ran=True)
-        elif checks.outline(policy.check).reads_sources and not policy.scenarios:
+        elif checks.named(policy.check).sources and not policy.scenarios:
             return
         else:
             names = sorted({job.scenario.name for job, _ in self._results})[:20]
@@ -117,7 +116,7 @@ class Collector:
         yield Placement(replace(policy, remedy=None), None, None, idle)
 
     def _reporting(self, what: str) -> list[Policy]:
-        return [one for one in self.rules.policies.values() if checks.outline(one.check).reports == what]
+        return [one for one in self.rules.policies.values() if checks.named(one.check).reports == what]
 
     def _unread_policies(self) -> Iterator[Placement]:
         for policy in (one for one in self._reporting("gaps") if not one.own):
@@ -168,7 +167,4 @@ def _placed(policy: Policy, scenario: Scenario | None, occurrence: Occurrence) -
 
 
 def _graded(placed: Placement) -> Placement:
-    severity = placed.policy.severity
-    if severity == "error" and placed.occurrence.step == WITH_BASE_VALUES:
-        severity = "warning"
-    return placed if severity in (None, "off") or placed.occurrence.gap else placed.but(severity=severity)
+    return placed.but(severity=grade(placed.occurrence, placed.policy).severity)

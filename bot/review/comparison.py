@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bot import checks
-from bot.cache import key
 from bot.kube import fields
 from bot.kube.objects import Ref
 from bot.model.findings import SEVERITIES, STATES, Finding, Occurrence, State
 from bot.model.messages import worded
 from bot.model.policy import Policy
+from bot.plumbing.cache import key
+from bot.policy.grade import grade
 
 _MOST_LINES = 8
 
@@ -115,7 +116,7 @@ def _findings(groups: Iterable[list[Placement]]) -> Iterator[Finding]:
             objects=tuple(filter(None, objects.values())),
             field=fields.spell(field) or None,
             location=first.location if all(one.location == first.location for one in occurrences) else None,
-            details=message.details,
+            details=(*message.details, *grade(first, policy).why),
             suggestion=first.suggestion,
             waiver=first.waiver,
             code=first.code,

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from bot import checks
 from bot.analysis.changes.merging import merged
-from bot.errors import CannotCheck
 from bot.model.findings import Finding, Report, Stats
+from bot.plumbing.errors import CannotCheck
 from bot.review import moves, news, waiving
 from bot.review.causes import with_causes
 from bot.review.collecting import Collector, Done
@@ -105,7 +105,7 @@ def _compared(plan: Plan, rules: Rules, done: Done, unchecked: list[Gap], partia
 
 
 def _reports(placed: Placement) -> str:
-    return checks.outline(placed.policy.check).reports
+    return checks.named(placed.policy.check).reports
 
 
 def _without_repeated_failures(compared: list[Placement]) -> Iterator[Placement]:

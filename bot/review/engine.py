@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from bot import faults, programs
-from bot.errors import BadInput, CannotCheck, MachineFault
 from bot.model.findings import Report
+from bot.plumbing import faults, programs
+from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
 from bot.review.conclude import conclude
 from bot.review.job import cached_outcome, run_job
 from bot.review.order import in_order, likely_changed_first

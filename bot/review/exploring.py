@@ -9,19 +9,19 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from bot.errors import BadInput
 from bot.git.tree import join
 from bot.helm import values
 from bot.kube.objects import Body, dig
 from bot.model import steps
 from bot.model.findings import Location
 from bot.model.scenario import Scenario
+from bot.plumbing.errors import BadInput
 from bot.review.side import Side
 from bot.review.touching import digest
+from bot.templates.expressions import Call
+from bot.templates.pieces import Piece, Templates
+from bot.templates.switches import Conditions, Switches, Way, best
 from bot.trace.edits import Edits
-from bot.trace.expressions import Call
-from bot.trace.switches import Conditions, Switches, Way, best
-from bot.trace.templates import Piece, Templates
 
 MOST = 8  # for one chart
 _MOST_BRANCHES = 300  # of one chart, for which switches are sought

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.checks.coverage import files, settings
-from bot.errors import CannotCheck
 from bot.git.tree import is_within, join
-from bot.globs import selected
 from bot.model.findings import Occurrence
 from bot.model.scenario import Scenario
 from bot.model.steps import INSTALL
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.globs import selected
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.config import find_config, unmentioned
@@ -129,9 +129,9 @@ def _loosened(plan: Plan, old: Scenario, new: Scenario, outcome: Outcome) -> Ite
 def _fixtures(plan: Plan, old: Scenario, new: Scenario) -> Iterator[Occurrence]:
     assert plan.base
     base, head = plan.base.tree, plan.head.tree
-    if unlisted := [path for path in old.cluster if path not in new.cluster and head.is_file(path)]:
+    if unlisted := [path for path in old.fixtures if path not in new.fixtures and head.is_file(path)]:
         yield settings.setting("error", "cluster", "no-longer-lists", dropped=unlisted)
-    elif {digest(base, path) for path in old.cluster} != {digest(head, path) for path in new.cluster}:
+    elif {digest(base, path) for path in old.fixtures} != {digest(head, path) for path in new.fixtures}:
         yield settings.setting("warning", "cluster", "other-objects")
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.errors import BadInput
 from bot.helm.dependencies.declared import declared_in, local_folders
+from bot.plumbing.errors import BadInput
 from bot.review.job import rehearse_both
 from bot.review.plan import planned
 from bot.review.request import Request

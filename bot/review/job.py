@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot.cache import code_version, key
-from bot.errors import BadInput
+from bot.fetch import mirrors
 from bot.git import traced
-from bot.helm.dependencies import mirrors
 from bot.model import steps
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import Step
-from bot.programs import OverLimit
+from bot.plumbing.cache import code_version, key
+from bot.plumbing.errors import BadInput
+from bot.plumbing.programs import OverLimit
 from bot.review.outcome import Outcome
 from bot.review.pairing import before_added
 from bot.review.plan import Job, Plan, timing_key

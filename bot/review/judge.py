@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from bot import checks
+from bot.checks import Change
 from bot.checks.coverage import unseen
-from bot.errors import BadInput
-from bot.globs import selected
 from bot.helm import values
 from bot.kube.objects import Body, is_secret
 from bot.kube.redaction import Redactor
@@ -19,6 +18,8 @@ from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import STEPS, Step
+from bot.plumbing.errors import BadInput
+from bot.plumbing.globs import selected
 from bot.policy.when import holds
 from bot.rehearsal.rehearser import Rehearser
 from bot.review.outcome import SideResult, dumped
@@ -54,7 +55,8 @@ def probes(policies: Iterable[Policy], rehearser: Rehearser) -> Iterator[Step]:
         yield from checks.named(policy.check).probes(rehearser.scenario, policy, rehearser.mentions)
 
 
-def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal) -> SideResult:
+def judge(policies: Mapping[str, Policy], change: Change) -> SideResult:
+    rehearsal = change.head
     result = SideResult(
         found={},
         notes={},
@@ -75,7 +77,7 @@ def judge(policies: Mapping[str, Policy], rehearsal: Rehearsal) -> SideResult:
             if policy.when and not (rehearsal.get("install") and holds(policy, rehearsal)):
                 result["selected"].append(digest)  # a condition that is false has done its work
                 continue
-            found.extend(check.check(rehearsal, policy))
+            found.extend(check.check(change, policy))
             if check.note:
                 result["notes"][digest] = check.note(rehearsal, policy)
             if not policy.has_own_selectors or check.selects(rehearsal, policy):

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from bot.errors import BadInput
 from bot.git.tree import join
 from bot.kube import documents
 from bot.model.scenario import Scenario
+from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.environments import environments

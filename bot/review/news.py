@@ -75,7 +75,7 @@ def _is_in(placed: Placement, paths: tuple[str, ...]) -> bool:
 def _of_other_scenarios(base: list[Placement], chart: str, name: str) -> Iterator[Placement]:
     """The base's faults under any values, for an added scenario whose values the base's chart refuses."""
     for placed in base:
-        is_fault = checks.outline(placed.policy.check).reports == "faults" and not placed.occurrence.gap
+        is_fault = checks.named(placed.policy.check).reports == "faults" and not placed.occurrence.gap
         if is_fault and placed.chart == chart and placed.scenario:
             yield placed._replace(scenario=name)
 

@@ -10,7 +10,7 @@ from bot.kube.redaction import Redactor
 from bot.model import stamps
 from bot.model.findings import Occurrence, in_file
 from bot.model.names import RANDOM, Names
-from bot.model.snapshot import Applied, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 
 # Suffixes that no comparison of renders would show up: a timestamp, or a hash of the content.
 _SUFFIX = re.compile(r"(?<=-)(\d{8,}|(?=[a-f]*\d)[\da-f]{8,}|[2456789bcdfghkmt]{10})$")
@@ -57,6 +57,7 @@ def sealed(occurrence: Occurrence, names: Names, redactor: Redactor) -> Occurren
         occurrence,
         identity=tuple(identity),
         key="",
+        doubts=tuple(one._replace(about=redactor.text(one.about)) for one in occurrence.doubts),
         field=tuple(_each_text(occurrence.field, normalised)),
         cause={name: _each_text(fact, normalised) for name, fact in occurrence.cause.items()},
         evidence={name: _each_text(fact, redactor.text) for name, fact in occurrence.evidence.items()},
@@ -95,7 +96,7 @@ def _in_release(found: Occurrence, rehearsal: Rehearsal) -> Occurrence:
     return found
 
 
-def _unread(node: Applied, snapshot: Snapshot) -> tuple[str, ...]:
+def _unread(node: Node, snapshot: Snapshot) -> tuple[str, ...]:
     """The layers of values that cannot be read, and may prevent a fault in that release."""
     now, old = (
         side.children[node.id].request if side and node.id and node.id in side.children else None

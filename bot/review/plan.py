@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from bot.cache import Cache, FolderStore, key
-from bot.errors import CannotCheck
 from bot.git.repository import CannotMerge, Repository
 from bot.git.tree import CommitTree, FolderTree, Tree, join
-from bot.globs import selected
 from bot.model import steps
 from bot.model.policy import Policy
 from bot.model.scenario import Project, Scenario
-from bot.phrases import hint, quoted
+from bot.plumbing.cache import Cache, FolderStore, key
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.globs import selected
+from bot.plumbing.phrases import hint, quoted
 from bot.policy.load import load_policies
 from bot.project import discovery
 from bot.project.clusters import clusters
@@ -125,10 +125,10 @@ class Plan:
             if old and new and (new.chart, new.name) == (scenario.chart, scenario.name):
                 return side, old
         if side.tree.is_file(join(scenario.chart, "Chart.yaml")):
-            values, cluster = (
-                tuple(filter(side.tree.is_file, paths)) for paths in (scenario.values, scenario.cluster)
+            values, fixtures = (
+                tuple(filter(side.tree.is_file, paths)) for paths in (scenario.values, scenario.fixtures)
             )
-            return side, replace(scenario, values=values, cluster=cluster)
+            return side, replace(scenario, values=values, fixtures=fixtures)
         return None
 
     def _older(self, ref: str) -> Side:

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.cache import Store
-from bot.errors import CannotCheck
 from bot.git.tree import FolderTree
 from bot.model.findings import Finding, Report
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.policy import Policy
+from bot.plumbing.cache import Store
+from bot.plumbing.errors import CannotCheck
 from bot.policy.examples import CHART, Example, Files
 from bot.policy.explain import as_yaml
 from bot.policy.load import FOLDER, load_policies

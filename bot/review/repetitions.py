@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from bot import checks
+from bot.checks import Change
 from bot.helm.renderer import is_unparsable
 from bot.model import names, steps, volatility
 from bot.model.names import Names
@@ -21,14 +22,17 @@ from bot.review import flaky, judge
 from bot.review.outcome import SideResult, loaded
 
 Rows = Mapping[str, list[Step]]
+Changes = Callable[[str, Rehearsal, Rehearsal | None], Change]  # from a side, its rehearsal and the base's
 _FIRST = Repetition()
 
 
 class Repetitions:
     """`rehearser` gives a side's rehearser for a repetition. The sides are the keys of `rows`."""
 
-    def __init__(self, rehearser: Callable[[str, Repetition], Rehearser], rows: Rows) -> None:
-        self._rehearser = rehearser
+    def __init__(
+        self, rehearser: Callable[[str, Repetition], Rehearser], rows: Rows, change: Changes
+    ) -> None:
+        self._rehearser, self._change = rehearser, change
         self._made: dict[Repetition, dict[str, Rehearsal]] = {}
         self._asked: dict[Repetition, set[tuple[str, Step]]] = {}
         self._ready: dict[Repetition, dict[str, Rehearsal]] = {}
@@ -76,7 +80,10 @@ class Repetitions:
         self, first: Mapping[str, Rehearsal], policies: Mapping[str, Mapping[str, Policy]], retry: bool
     ) -> dict[str, SideResult]:
         """Each side under its policies. With `retry`, what one side shows is sought again on the other."""
-        judged = {name: judge.judge(policies[name], first[name]) for name in first}
+        judged = {
+            name: judge.judge(policies[name], self._change(name, first[name], first.get("base")))
+            for name in first
+        }
         if not retry or "head" not in judged or not self._repeats() or self._only_head_is_unparsable():
             return judged
         sampled = {name: Samples(rehearsal) for name, rehearsal in first.items()}
@@ -87,7 +94,7 @@ class Repetitions:
                 shown = {name: loaded(one["found"][digest]) for name, one in judged.items()}
                 shown = self._without_flakes(policy, shown, first, schedule, sought)
                 # A head that fails is told to have fixed nothing but other failures.
-                if not judged["head"]["failed"] or checks.outline(policy.check).reports == "failures":
+                if not judged["head"]["failed"] or checks.named(policy.check).reports == "failures":
                     shown = self._confirmed(policy, shown, first)
                 for name, found in shown.items():
                     judged[name]["found"][digest] = [one.to_json() for one in found]
@@ -120,7 +127,9 @@ class Repetitions:
             if not (rows := self._steps_to_repeat(found, policy, searches and repetition in sought, probes)):
                 break
             for name, again in self._again(repetition, rows, first).items():
-                shown[name].append((repetition.number, _found(policy, again)))
+                shown[name].append(
+                    (repetition.number, _found(policy, self._change(name, again, first.get("base"))))
+                )
             found = flaky.merged(shown, searches)
         return found
 
@@ -133,7 +142,7 @@ class Repetitions:
             return found
         read = judge.steps_read([policy], first["base"].scenario)
         again = self._again(Repetition(1), {"base": [*read.values(), *probes]}, first)["base"]
-        return found | {"base": flaky.confirmed(found, _found(policy, again))}
+        return found | {"base": flaky.confirmed(found, _found(policy, self._change("base", again, None)))}
 
     def _again(
         self, repetition: Repetition, rows: Rows, first: Mapping[str, Rehearsal]
@@ -229,8 +238,8 @@ class Repetitions:
             )
 
 
-def _found(policy: Policy, rehearsal: Rehearsal) -> flaky.Found:
-    return loaded(judge.judge({policy.id: policy}, rehearsal)["found"].get(policy.id, []))
+def _found(policy: Policy, change: Change) -> flaky.Found:
+    return loaded(judge.judge({policy.id: policy}, change)["found"].get(policy.id, []))
 
 
 def _renames(rehearsal: Rehearsal) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.cache import Memo
-from bot.errors import BadInput, CannotCheck
 from bot.git.repository import Repository, run
 from bot.git.tree import CommitTree, Kind, blob_id, folders_of, join
-from bot.globs import selected
 from bot.model.findings import Report
 from bot.model.scenario import Scenario
+from bot.plumbing.cache import Memo
+from bot.plumbing.errors import BadInput, CannotCheck
+from bot.plumbing.globs import selected
 from bot.project.config import ConfigFile, find_config, load_project
 from bot.review.conclude import conclude
 from bot.review.engine import Progress, outcomes
@@ -115,7 +115,7 @@ def _drafts(today: Plan) -> dict[str, bytes]:
     return {
         path: tree.read(path)
         for job in today.jobs
-        for path in (*job.scenario.values, *job.scenario.cluster)
+        for path in (*job.scenario.values, *job.scenario.fixtures)
         if tree.is_file(path) and path != join(job.scenario.chart, "values.yaml")
         if not committed.is_file(path) or committed.digest(path) != tree.digest(path)
     }

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from bot.cache import Store
-from bot.helm.dependencies import allowed_hosts
+from bot.fetch.hosts import allowed_hosts
 from bot.model.scenario import Scenario
+from bot.plumbing.cache import Store
 
 
 @dataclass(frozen=True)

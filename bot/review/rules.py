@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from bot import checks
-from bot.cache import key
-from bot.errors import CannotCheck
 from bot.git.tree import Tree
-from bot.globs import selected
 from bot.model.policy import Policy
 from bot.model.scenario import Project, WaiverRule
+from bot.plumbing.cache import key
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.globs import selected
 from bot.policy.load import load_policies, sound_policies
 from bot.project.config import ConfigFile, find_config, load_project
 from bot.review.request import Request
@@ -34,7 +34,7 @@ def rules_of(loaded: Iterable[Policy], project: Project, request: Request) -> Ru
         policy if selected(policy.id, request.only) else replace(policy, steps=("install",))
         for policy in active
         if selected(policy.id, request.only)
-        or (not policy.own and checks.outline(policy.check).reports == "failures")
+        or (not policy.own and checks.named(policy.check).reports == "failures")
     ]
     policies = {
         key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy for policy in wanted

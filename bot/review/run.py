@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from bot.analysis.changes.comparing import between
-from bot.cache import Memo
+from bot.checks import Change
 from bot.deployers.charts import Charts
 from bot.deployers.context import Context
 from bot.git.traced import TracedTree
@@ -16,6 +16,7 @@ from bot.model import steps
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import STEPS, Repetition, Step
+from bot.plumbing.cache import Memo
 from bot.rehearsal.rehearser import Rehearser
 from bot.review import judge
 from bot.review.outcome import Outcome, SideResult
@@ -118,7 +119,7 @@ class ScenarioRun:
         return self._repetitions(rows).rehearsals()
 
     def _repetitions(self, rows: Rows) -> Repetitions:
-        repetitions = Repetitions(self._repetition, rows)
+        repetitions = Repetitions(self._repetition, rows, self._change)
         repetitions.settle_differences()
         return repetitions
 
@@ -177,14 +178,21 @@ class ScenarioRun:
         rehearsals = self._with_values(rehearsals)
         judged = repetitions.judged(rehearsals, policies, retry)
         if self._job.base and len(sides) == 2:
-            Upgrades(sides, rehearsals, self._renderer).add_to(judged, policies["head"])
+            Upgrades(sides, rehearsals, self._renderer, self._change).add_to(judged, policies["head"])
         return judged, rehearsals
 
-    def _with_values(self, rehearsals: dict[str, Rehearsal]) -> dict[str, Rehearsal]:
-        def load(spec: ReleaseSpec) -> LoadedChart:
-            return LoadedChart(self._inputs(self._job.scenario, spec), self._renderer)
+    def _change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
+        base = base if side == "head" else None
+        files, memo = self.trees["base"] if base else None, self._plan.workspace.memo
+        return Change(rehearsal, base, self.trees[side], files, self._load, memo, not self._job.base)
 
-        reviewer = ValuesReviewer(rehearsals, self.trees, load, self._plan.workspace.memo, not self._job.base)
+    def _load(self, spec: ReleaseSpec) -> LoadedChart:
+        return LoadedChart(self._inputs(self._job.scenario, spec), self._renderer)
+
+    def _with_values(self, rehearsals: dict[str, Rehearsal]) -> dict[str, Rehearsal]:
+        reviewer = ValuesReviewer(
+            rehearsals, self.trees, self._load, self._plan.workspace.memo, not self._job.base
+        )
         return {
             name: replace(one, values=cache(partial(reviewer.review, name)))
             for name, one in rehearsals.items()

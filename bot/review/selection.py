@@ -8,7 +8,7 @@ from bot.analysis import named
 from bot.kube import fields
 from bot.kube.objects import Ref
 from bot.model import volatility
-from bot.model.snapshot import Applied, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 
 
 class Selection(NamedTuple):
@@ -31,11 +31,11 @@ def widened(known: Selection, base: Rehearsal, head: Rehearsal) -> Selection:
     return Selection(frozenset(altered), frozenset(related))
 
 
-def _releases(snapshot: Snapshot | None) -> dict[Ref, Applied]:
+def _releases(snapshot: Snapshot | None) -> dict[Ref, Node]:
     return {id: node for id, node in snapshot.children.items() if node.deployer.runs_helm} if snapshot else {}
 
 
-def _asked(node: Applied | None) -> Any:
+def _asked(node: Node | None) -> Any:
     """All that decides what a node renders. With no request, that is what its own object says."""
     if not node:
         return None

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-from bot.cache import Cache, Memo
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree, join
 from bot.helm import program
-from bot.helm.chart import ChartFile, metadata, repository_file
+from bot.helm.chart import metadata, repository_file
 from bot.helm.dependencies.declared import turned_off
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.sources import Fetcher
+from bot.model.chart_file import ChartFile
 from bot.model.scenario import Project, Scenario
+from bot.plumbing.cache import Cache, Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Side:
         return self.workspace.memo((self, scenario), partial(self._gather, scenario))
 
     def fixtures(self, scenario: Scenario) -> tuple[ChartFile, ...]:
-        return tuple(repository_file(self.values_from or self.tree, path) for path in scenario.cluster)
+        return tuple(repository_file(self.values_from or self.tree, path) for path in scenario.fixtures)
 
     def chart_name(self, chart: str) -> str | None:
         path = join(chart, "Chart.yaml")

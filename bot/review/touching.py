@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.helm.dependencies.declared import local_folders
 from bot.model.scenario import Scenario
+from bot.plumbing.errors import BadInput
 from bot.review.side import Side
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bot.cache import code_version, key
+from bot.fetch import mirrors
 from bot.git.traced import TracedTree
-from bot.helm.dependencies import mirrors
 from bot.model import steps
 from bot.model.findings import StepId
-from bot.programs import OverLimit
+from bot.plumbing.cache import code_version, key
+from bot.plumbing.programs import OverLimit
 from bot.review.job import answers_of, digest_of, run_of, sides_of
 from bot.review.plan import Job, Plan
 from bot.trace.edits import Edits

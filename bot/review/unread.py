@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from bot.errors import BadInput
 from bot.git.tree import Tree, join
+from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.environments import is_values_file
 from bot.project.manifests import is_deployed
@@ -31,7 +31,7 @@ def unread_values(plan: Plan, outcomes: Iterable[Outcome]) -> list[str]:
     if not changed:
         return []
     read = {path for outcome in outcomes for path in outcome.get("read", ())}
-    read.update(_real(head, (path for one in scenarios for path in (*one.values, *one.cluster))))
+    read.update(_real(head, (path for one in scenarios for path in (*one.values, *one.fixtures))))
     checked = {one.chart for one in scenarios}
     return [
         path

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bot.cache import code_version, key
 from bot.checks.coverage import files
 from bot.model import steps
 from bot.model.findings import Location
 from bot.model.steps import STEPS
+from bot.plumbing.cache import code_version, key
 from bot.review import exploring
 from bot.review.gaps import Gap
 from bot.review.job import digest_of, run_of

@@ -5,7 +5,7 @@ Only the head has these upgrades, so a fault counts only if no other step of eit
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bot.git.tree import join
 from bot.helm import values
@@ -13,20 +13,21 @@ from bot.helm.inputs import Inputs
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
 from bot.kube import fields
-from bot.model.findings import Occurrence
+from bot.model.findings import Doubt, Occurrence
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import REUSING_VALUES, STEPS, UPGRADE, WITH_BASE_VALUES, StepId
-from bot.phrases import some
+from bot.plumbing.phrases import some
 from bot.rehearsal.rehearser import Rehearser
 from bot.review import judge
 from bot.review.outcome import SideResult, loaded
+from bot.review.repetitions import Changes
 
 
 class _Upgrade(NamedTuple):
     id: StepId
     inputs: Inputs
-    evidence: Mapping[str, Any]
+    doubt: Doubt
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Upgrades:
     sides: Mapping[str, Rehearser]
     rehearsals: Mapping[str, Rehearsal]
     renderer: Renderer
+    change: Changes
 
     def add_to(self, judged: Mapping[str, SideResult], policies: Mapping[str, Policy]) -> None:
         """Adds what only these upgrades show to the head's occurrences."""
@@ -46,7 +48,9 @@ class Upgrades:
             if "upgrade" in policy.steps
         }
         for upgrade in (*self._with_base_values(), *self._reusing()):
-            for digest, listed in judge.judge(reading, self._rehearsal(upgrade.inputs))["found"].items():
+            for digest, listed in judge.judge(
+                reading, self.change("head", self._rehearsal(upgrade.inputs), None)
+            )["found"].items():
                 known = {
                     _fault(one) for side in judged.values() for one in loaded(side["found"].get(digest, ()))
                 }
@@ -72,7 +76,7 @@ class Upgrades:
         ]
         if differing:
             inputs = replace(new.inputs, values=old.inputs.values, assignments=old.inputs.assignments)
-            yield _Upgrade(WITH_BASE_VALUES, inputs, {"base_values": some(differing, 5)})
+            yield _Upgrade(WITH_BASE_VALUES, inputs, Doubt("base-values", some(differing, 5)))
 
     def _reusing(self) -> Iterator[_Upgrade]:
         base, head = self.sides["base"], self.sides["head"]
@@ -82,7 +86,7 @@ class Upgrades:
         install = base.with_chart(storing).render(STEPS["install"])
         if install and install.release.stored:
             inputs = replace(head.chart().inputs, reused=install.release.stored)
-            yield _Upgrade(REUSING_VALUES, inputs, {"reuse_values": True})
+            yield _Upgrade(REUSING_VALUES, inputs, Doubt("reuse-values"))
 
     def _rehearsal(self, inputs: Inputs) -> Rehearsal:
         head = self.rehearsals["head"]
@@ -99,4 +103,4 @@ def _fault(occurrence: Occurrence) -> object:
 def _labelled(occurrence: Occurrence, upgrade: _Upgrade) -> Occurrence:
     # A chart may mean to break with its old values.
     severity = "warning" if upgrade.id == WITH_BASE_VALUES else occurrence.severity
-    return replace(occurrence, step=upgrade.id, severity=severity).with_evidence(**upgrade.evidence)
+    return replace(occurrence, step=upgrade.id, severity=severity).doubted(*upgrade.doubt)

@@ -9,7 +9,7 @@ from typing import Any
 from bot.model.findings import Location, Occurrence, Waiver
 from bot.model.policy import Policy
 from bot.model.scenario import WaiverRule
-from bot.phrases import nearest, quoted, some
+from bot.plumbing.phrases import nearest, quoted, some
 from bot.review.comparison import Placement
 
 _MOST_NAMED = 8

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from redis import Redis
 
-from bot import programs
 from bot.gitlab.client import GitLab
 from bot.gitlab.mirror import Mirrors
 from bot.gitlab.model import Address
+from bot.plumbing import programs
 from bot.service import connection, timing
 from bot.service.runs import Runs
 from bot.service.settings import Settings

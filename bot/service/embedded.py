@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from pydantic import SecretStr
 from redis import RedisError
 
-from bot import programs
-from bot.errors import CannotCheck
+from bot.plumbing import programs
+from bot.plumbing.errors import CannotCheck
 from bot.service import connection, timing
 from bot.service.logs import log
 from bot.service.settings import WebSettings

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from bot import cache, faults, limits
-from bot.errors import BadInput, CannotCheck, MachineFault
 from bot.gitlab.model import Address, Unavailable
 from bot.model.scenario import Scenario
+from bot.plumbing import cache, faults, limits
+from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
 from bot.review.conclude import conclude
 from bot.review.job import run_job, run_of, sides_of
 from bot.review.plan import Plan, planned

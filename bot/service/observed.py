@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from bot import cache
 from bot.gitlab.client import GitLab
 from bot.gitlab.model import MergeRequest, Note, Status
+from bot.plumbing import cache
 from bot.service import commands, markers
 from bot.service.commands import NoteCommand
 from bot.service.markers import Marked

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bot.errors import CannotCheck
-from bot.escaping import code
 from bot.gitlab.model import Gate, MergeRequest, Status, Unavailable
+from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import code
 from bot.service import gates, notes, results, reviewing, statuses, timing
 from bot.service.context import Bot
 from bot.service.observed import Observed, observe

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from redis.lock import Lock
 
-from bot import cache
-from bot.errors import CannotCheck
 from bot.gitlab.model import Address, MergeRequest, Refused, Unavailable
+from bot.plumbing import cache
+from bot.plumbing.errors import CannotCheck
 from bot.service import (
     branches,
     jobs,

@@ -6,12 +6,12 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from bot.escaping import code
 from bot.git.repository import Repository
 from bot.gitlab import positions
 from bot.gitlab.model import MergeRequest, Position, Status, StatusState
 from bot.model.findings import Finding, Report
-from bot.phrases import count
+from bot.plumbing.escaping import code
+from bot.plumbing.phrases import count
 from bot.report import markdown, once, wording
 from bot.service import commands
 from bot.service.commands import NoteCommand

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 
-from bot import cache
-from bot.errors import BadInput, CannotCheck
-from bot.escaping import fenced, lines_of
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
 from bot.gitlab.mirror import Mirror
 from bot.gitlab.model import MergeRequest, Unavailable
 from bot.model.findings import Report
+from bot.plumbing import cache
+from bot.plumbing.errors import BadInput, CannotCheck
+from bot.plumbing.escaping import fenced, lines_of
 from bot.policy.explain import explanation
 from bot.policy.load import load_policies
 from bot.project.clusters import clusters

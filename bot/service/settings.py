@@ -18,8 +18,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis import ConnectionPool, RedisError
 
-from bot.errors import CannotCheck
-from bot.helm.dependencies import host_patterns, mirrors
+from bot.fetch import mirrors
+from bot.fetch.hosts import host_patterns
+from bot.plumbing.errors import CannotCheck
 
 
 def _one_line(secret: SecretStr) -> SecretStr:

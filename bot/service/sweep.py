@@ -4,10 +4,10 @@ import time
 from collections import defaultdict
 from datetime import UTC, datetime
 
-from bot import cache, programs
-from bot.errors import CannotCheck
 from bot.gitlab import access
 from bot.gitlab.model import Refused, Unavailable
+from bot.plumbing import cache, programs
+from bot.plumbing.errors import CannotCheck
 from bot.service import leases, metrics, timing
 from bot.service.connection import key
 from bot.service.context import Bot

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from bot.deployers.argocd.repositories import folder_of, sources_of
 from bot.deployers.flux.units import path_of
-from bot.errors import BadInput
 from bot.git.tree import Tree, join
 from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
@@ -27,6 +26,7 @@ from bot.kube.objects import (
 from bot.kustomize import inputs
 from bot.kustomize.inputs import kustomization_file
 from bot.model.findings import Location
+from bot.plumbing.errors import BadInput
 from bot.trace.leads import NAME, Field, Lead, Trail
 from bot.trace.positions import Document, Text
 

@@ -10,13 +10,12 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import mappings_at
 from bot.model.findings import Location, Role
 from bot.model.snapshot import RenderedChart
+from bot.templates.flows import Draw, Flows, Read, Source, Via, cause_of, opened
+from bot.templates.pieces import Piece, Stack, Templates
 from bot.trace import layers
-from bot.trace.flows import Draw, Flows, Read, Source, Via, cause_of, opened
 from bot.trace.layers import Layer, Values
 from bot.trace.leads import Drawn, Field, Lead, Trail
 from bot.trace.positions import Text
-from bot.trace.source_map import Stack
-from bot.trace.templates import Piece, Templates
 
 _FOLDER = re.compile(r"(charts/[^/]+/)*")
 _STATE = {("Release", "Revision"): "revision"} | dict.fromkeys(

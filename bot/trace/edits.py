@@ -8,9 +8,9 @@ from functools import cache
 from itertools import pairwise
 from os.path import commonprefix
 
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.model.findings import Location
+from bot.plumbing.errors import BadInput
 
 # Above this many lines between the first edit and the last, the comparison goes by the lines that occur
 # once, and between those skips lines that are everywhere. Else it could take minutes.

@@ -4,7 +4,7 @@ import re
 
 from bot.kube.redaction import HIDDEN, Redactor, may_hold_password
 from bot.model.findings import Excerpt
-from bot.trace.expressions import STRING
+from bot.templates.expressions import STRING
 
 _WIDTH = 160
 _KEY = re.compile(r"""\s*(?:-\s+)*(?:["']?[\w./-]+["']?:(?:\s+|$))?""")

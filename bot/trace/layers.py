@@ -10,7 +10,7 @@ from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body
 from bot.model.findings import Location, Role
-from bot.trace.flows import ANY
+from bot.templates.flows import ANY
 from bot.trace.leads import Field, Lead
 from bot.trace.positions import Text
 

@@ -15,8 +15,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
-from bot.trace.expressions import STRING
-from bot.trace.templates import Piece, Scope, Templates
+from bot.templates.expressions import STRING
+from bot.templates.pieces import Piece, Scope, Templates
 
 Marks = Literal["none", "keys", "all"]
 

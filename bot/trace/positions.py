@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from bot.errors import BadInput
 from bot.kube import documents
 from bot.kube.fields import FieldPath
 from bot.kube.objects import dig
+from bot.plumbing.errors import BadInput
 
 _SEPARATOR = re.compile(r"(?m)^(?=---)")
 # YAML ends a line at these too, but git and editors do not.

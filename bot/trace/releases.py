@@ -9,14 +9,15 @@ from bot.kube import fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Resource, dig
 from bot.model.findings import Location
-from bot.trace import expressions, marking
+from bot.templates import expressions
+from bot.templates.flows import cause_of
+from bot.templates.pieces import Piece, Stack, Templates
+from bot.trace import marking
 from bot.trace.charts import Chart
 from bot.trace.edits import Edits
-from bot.trace.flows import cause_of
 from bot.trace.leads import NAME, Field, Lead, Trail
 from bot.trace.positions import Document, Text
-from bot.trace.source_map import SourceMap, Stack
-from bot.trace.templates import Piece, Templates
+from bot.trace.source_map import SourceMap
 
 
 class Written(NamedTuple):

@@ -3,12 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
+from bot.templates.pieces import Piece, Stack, Templates
 from bot.trace.marking import MARK
 from bot.trace.positions import Span, Text
-from bot.trace.templates import Piece, Templates
 
 # A piece, after the actions that included it, the outermost first.
-Stack = tuple[Piece, ...]
 
 
 class SourceMap:

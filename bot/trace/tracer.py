@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from bot.cache import Memo
-from bot.deployers.flux.model import AppliedKustomization
+from bot.deployers.flux.model import KustomizationNode
 from bot.git.tree import Tree, join
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Ref, Resource, dig, is_application, is_kustomization, is_secret
-from bot.memoize import unlocked_property
 from bot.model import volatility
 from bot.model.findings import Location
 from bot.model.request import ValuesLayer
-from bot.model.snapshot import Applied, RenderedChart, Snapshot
+from bot.model.snapshot import Node, RenderedChart, Snapshot
+from bot.plumbing.cache import Memo
+from bot.plumbing.memoize import unlocked_property
 from bot.trace import layers
 from bot.trace.builds import Build, deploying_sources
 from bot.trace.charts import Chart
@@ -32,7 +32,7 @@ class Tracer:
     def __init__(self, snapshot: Snapshot, tree: Tree) -> None:
         self.snapshot = snapshot
         self._tree = tree
-        self._nodes: dict[Applied, MarkedRelease | Build] = {}
+        self._nodes: dict[Node, MarkedRelease | Build] = {}
         self._sizes = Memo()
 
     def find(self, ref: Ref) -> Resource | None:
@@ -94,7 +94,7 @@ class Tracer:
             trail.unlisted = unlisted(resource, then, now, edits)
         return trail
 
-    def _node(self, node: Applied) -> MarkedRelease | Build:
+    def _node(self, node: Node) -> MarkedRelease | Build:
         if node not in self._nodes:
             self._nodes[node] = (
                 MarkedRelease(Chart(node.chart, [*self._given(node, node.chart)]), node.objects)
@@ -103,13 +103,13 @@ class Tracer:
             )
         return self._nodes[node]
 
-    def _build(self, node: Applied) -> Build:
+    def _build(self, node: Node) -> Build:
         unit = node.owner
         builds = unit and (is_kustomization(unit.ref) or is_application(unit.ref))
-        source = node.tree if isinstance(node, AppliedKustomization) else None
+        source = node.tree if isinstance(node, KustomizationNode) else None
         return Build(self._tree, (unit, partial(self._leads, unit)) if unit and builds else None, source)
 
-    def _is_beside_chart(self, node: Applied, resource: Resource) -> bool:
+    def _is_beside_chart(self, node: Node, resource: Resource) -> bool:
         """Whether it comes from another of an Application's sources than the node's chart."""
         if not (node.owner and is_application(node.owner.ref) and deploying_sources(node.owner)[1:]):
             return False
@@ -119,7 +119,7 @@ class Tracer:
     def _leads(self, resource: Resource, path: FieldPath, whole: bool = True) -> list[Lead]:
         return self.trail(resource, path, whole).leads
 
-    def _given(self, node: Applied, chart: RenderedChart) -> Iterator[Layer]:
+    def _given(self, node: Node, chart: RenderedChart) -> Iterator[Layer]:
         if not (request := node.request):
             yield from (layers.of_file(path, content) for path, content in chart.values)
             yield Layer(values.of_set(chart.assignments))
@@ -144,7 +144,7 @@ class Tracer:
 
         return Layer(given.values, locate, is_secret(holder.ref))
 
-    def _version(self, node: Applied) -> list[Lead]:
+    def _version(self, node: Node) -> list[Lead]:
         """Where the repository names a chart that it does not hold."""
         if not node.request or not node.request.version_at or (node.chart and node.chart.paths):
             return []

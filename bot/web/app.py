@@ -15,7 +15,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from starlette.requests import ClientDisconnect
 
-from bot import limits
+from bot.plumbing import limits
 from bot.service import branches, connection, logs, metrics, timing, work_queue
 from bot.service.settings import WebSettings
 from bot.web import authentication, events

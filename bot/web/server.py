@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import uvicorn
 
-from bot.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck
 from bot.service import logs
 from bot.service.settings import load, load_web
 from bot.web.app import application

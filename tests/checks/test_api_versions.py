@@ -22,11 +22,11 @@ ADD_ONS += thing("cluster.x-k8s.io/v1beta1", "Cluster", "web")
 
 @pytest.fixture
 def review(repo):
-    def told(chart, settings="", **more):
+    def reported(chart, settings="", **more):
         found = changes.review(repo, "api-versions", None, chart, f"steps: [install], {settings}", **more)
         return {(finding.severity, finding.message, finding.remedy) for finding in found}
 
-    return told
+    return reported
 
 
 def test_the_newest_kubernetes(review):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from bot.analysis.cel import expressions
-from bot.errors import BadInput
-from tests.repos import told
+from bot.plumbing.errors import BadInput
+from tests.repos import reported
 
 CHART = """
 apiVersion: v1
@@ -59,7 +59,7 @@ def test_old_object_is_the_bases_on_an_upgrade(repo):
     params = {"match": "*/a", "assert": "oldObject == null || object == oldObject", "message": "changed"}
     assert found(check(repo, params)) == []
     repo.commit()
-    assert told(check(repo, params, size=2, base="main")) == [("new", "error", "p", "changed")]
+    assert reported(check(repo, params, size=2, base="main")) == [("new", "error", "p", "changed")]
 
 
 @pytest.mark.parametrize(

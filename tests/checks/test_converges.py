@@ -5,7 +5,7 @@ import pytest
 from bot.checks.converges.probes import wanted
 from bot.deployers.helm import HELM
 from bot.model import volatility
-from tests.repos import told
+from tests.repos import reported
 
 CHANCE = "a value is drawn by chance"
 CLOCK = "a value follows the clock"
@@ -129,7 +129,7 @@ def test_the_clock_shows_at_any_resolution_up_to_a_day(repo, deployer, severity,
 
 def test_a_date_in_utc_is_said_to_be_unchecked(repo):
     repo.chart(config_map("day", 'utc: {{ dateInZone "2006-01-02" now "UTC" | quote }}'))
-    assert told(review(repo)) == [
+    assert reported(review(repo)) == [
         (
             "new",
             "info",
@@ -266,7 +266,7 @@ def test_a_stamp_in_many_fields_and_names_is_one_finding(repo):
     stamped = config_map("unit-{{ . }}-{{ $.Release.Revision }}", "key-{{ . }}: r{{ $.Release.Revision }}")
     repo.chart(f"{{{{ range until 40 }}}}\n{stamped}{{{{ end }}}}")
     report = review(repo)
-    assert told(report) == [("new", "info", "converges", f"{CHANGES}: {REVISION}")]
+    assert reported(report) == [("new", "info", "converges", f"{CHANGES}: {REVISION}")]
     assert len(report.findings[0].objects) == 40
 
 
@@ -277,7 +277,7 @@ def test_chance_at_the_base_stays_existing_and_a_graver_cause_is_new(repo):
     base = repo.commit()
     repo.chart(known + secret("worse", "key: {{ uuidv4 }}"))
     assert sorted(
-        (state, severity, message) for state, severity, _, message in told(review(repo, base=base))
+        (state, severity, message) for state, severity, _, message in reported(review(repo, base=base))
     ) == [
         ("existing", "error", f"{REGENERATES}: {CHANCE}"),
         ("existing", "info", f"{CHANGES}: {CHANCE}"),

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.repos import told
+from tests.repos import reported
 from tests.units import from_repository, unit, units
 
 
@@ -59,7 +59,7 @@ def test_rule(repo, name):
 def test_a_from_that_matches_nothing_is_a_warning(repo):
     repo.chart(units(db=""))
     policy(repo, of="wbe", require="db")
-    assert [finding[:3] for finding in told(repo.check(only=("order",)), "dependency-edges")] == [
+    assert [finding[:3] for finding in reported(repo.check(only=("order",)), "dependency-edges")] == [
         ("new", "warning", "order")
     ]
 
@@ -151,5 +151,5 @@ def test_a_wrong_edge_in_one_scenario_from_bug_to_fix(repo):
     bug = repo.commit()
     repo.chart(PLATFORM.replace("GATES", RIGHT))
     report = repo.check(base=bug, only=NETWORK)
-    assert [state for state, *_ in told(report, "dependency-edges")] == ["fixed"] * 3
+    assert [state for state, *_ in reported(report, "dependency-edges")] == ["fixed"] * 3
     assert report.verdict == "pass"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.repos import told
+from tests.repos import reported
 from tests.units import from_repository, unit, units
 
 
@@ -28,7 +28,7 @@ def test_a_further_cycle_among_the_same_units_is_new(repo):
     base = repo.commit()
     repo.chart(units(a="b", b="a c", c="a"))
     assert [
-        state for state, *_ in told(repo.check(base=base, only=("dependency-graph",)), "dependency-graph")
+        state for state, *_ in reported(repo.check(base=base, only=("dependency-graph",)), "dependency-graph")
     ] == ["new", "existing"]
 
 

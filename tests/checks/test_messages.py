@@ -1,8 +1,3 @@
-import re
-
-import pytest
-
-from bot import checks
 from bot.kube.redaction import Redactor
 from bot.model.findings import Occurrence
 from bot.model.messages import Message, variant, worded
@@ -31,10 +26,3 @@ def test_secrets_are_hidden_in_facts_but_codes_survive():
     found = sealed(gone("hunter2-long", files=["renamed"]), Names(), Redactor(["hunter2-long", "renamed"]))
     message = worded(Occurrence.from_json(found.to_json()), MESSAGES)
     assert message == ("(hidden) is gone: it was renamed", "keep (hidden)", ("see (hidden)",))
-
-
-@pytest.mark.parametrize("name", checks.names())
-def test_optional_parts_are_closed_and_not_nested(name):
-    for text, remedy, details in checks.named(name).messages.values():
-        for template in (text, remedy, *details):
-            assert re.fullmatch("(oc)*", "".join("oc"[m == "]]"] for m in re.findall(r"\[\[|]]", template)))

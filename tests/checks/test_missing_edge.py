@@ -1,7 +1,7 @@
 import pytest
 
 from tests.flux.manifests import platform, pod, release, stream, thing, unit
-from tests.repos import told
+from tests.repos import reported
 
 NAMESPACE = thing("Namespace", "apps", None)
 CRD = thing("CustomResourceDefinition", "zones.dns.test", None, "apiextensions.k8s.io/v1")
@@ -12,7 +12,7 @@ MOUNTS_SECRET = pod("web", "default", volumes=[{"name": "v", "secret": {"secretN
 
 def found(repo):
     report = repo.check(only=("missing-edge",))
-    return [(severity, message) for _, severity, _, message in told(report, "missing-edge")]
+    return [(severity, message) for _, severity, _, message in reported(report, "missing-edge")]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,9 @@ def test_the_remedy_for_crds_that_bootstrap_installs_works(repo):
 def test_a_kind_that_the_base_renders_without_providing_it_has_its_crd(repo):
     def news(base):
         return [
-            message for state, _, _, message in told(repo.check(base=base), "missing-edge") if state == "new"
+            message
+            for state, _, _, message in reported(repo.check(base=base), "missing-edge")
+            if state == "new"
         ]
 
     platform(repo, [unit("zones")], zones=[ZONE])

@@ -2,7 +2,7 @@ import pytest
 
 from bot.checks.references.emptied import emptied
 from tests.flux.manifests import platform, pod, release, stream, thing, unit
-from tests.repos import told
+from tests.repos import reported
 
 READS_KEY = pod(
     container={"env": [{"name": "P", "valueFrom": {"secretKeyRef": {"name": "db", "key": "pw"}}}]}
@@ -13,7 +13,9 @@ GONE = "Secret/db is renamed or removed, but still named"
 def found(repo, base=None):
     report = repo.check(only=("references",), base=base)
     return [
-        (severity, message) for state, severity, _, message in told(report, "references") if state == "new"
+        (severity, message)
+        for state, severity, _, message in reported(report, "references")
+        if state == "new"
     ]
 
 
@@ -250,7 +252,7 @@ def test_a_secret_that_is_rendered_only_while_absent_and_stays_is_no_finding(rep
         """
     repo.chart({"secret.yaml": once, "pod.yaml": reader})
     base = repo.commit()
-    assert told(repo.check(only=("references", "stable-flag"))) == []
+    assert reported(repo.check(only=("references", "stable-flag"))) == []
 
     repo.chart({"secret.yaml": ""})
     assert found(repo, base) == [("warning", GONE)]

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.report import json, markdown, text
-from tests.repos import told
+from tests.repos import reported
 from tests.units import from_repository, unit, units
 
 FLAGS = ("stable-flag", "mode", "p", "survives-the-extra-pass")
@@ -118,7 +118,7 @@ def test_a_field_that_is_nowhere_is_a_warning(repo):
     repo.chart(config_map("a"))
     rule = "{id: p, check: stable-flag, with: {object: ConfigMap/a, field: data.typo}}"
     repo.write({".daytwo/policies/p.yaml": rule})
-    assert [finding[1:3] for finding in told(repo.check(only=FLAGS), "stable-flag")] == [("warning", "p")]
+    assert [finding[1:3] for finding in reported(repo.check(only=FLAGS), "stable-flag")] == [("warning", "p")]
 
 
 # A platform whose one-shot unit makes an operator start one more release right after the install.
@@ -239,7 +239,7 @@ def test_a_record_in_an_annotation_is_lost_when_the_extra_pass_is_retried(repo):
 def test_a_record_that_flux_writes_is_clean_with_and_without_the_one_shot_unit(repo):
     report = platform(repo, FROM_THE_RECORD, only=())
     assert found(report) == [AFTER_INSTALL]
-    assert [finding for finding in told(report) if finding[1] != "info"] == []
+    assert [finding for finding in reported(report) if finding[1] != "info"] == []
 
 
 def test_a_flag_that_never_turns_true_is_no_fix(repo):

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from tests.flux.manifests import platform, pod, release, stream, thing, unit
-from tests.repos import told
+from tests.repos import reported
 
 SAFE = {
     "allowPrivilegeEscalation": False,
@@ -22,7 +22,7 @@ def review(repo, settings="steps: [install]", **request):
 
 
 def new(report):
-    return [(severity, message) for state, severity, _, message in told(report) if state == "new"]
+    return [(severity, message) for state, severity, _, message in reported(report) if state == "new"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from bot import deployers
 from bot.deployers.context import Context
 from bot.kube import kinds
 from bot.kube.objects import Resource
-from bot.model.snapshot import Applied, Cluster, Release, Snapshot
+from bot.model.snapshot import Cluster, Node, Release, Snapshot
 from bot.model.steps import STEPS
 from bot.rehearsal.walk import walk
 
@@ -47,7 +47,7 @@ def walked(bodies, scenario, tree, cache, before=()):
     """The install of a release that renders those objects."""
     cluster = Cluster({kinds.ref_of(body, "flux"): body for body in before})
     rendered = tuple(Resource(kinds.ref_of(body, "flux"), body) for body in bodies)
-    root = Applied(deployers.of_root(scenario), None, rendered, Release("app", "flux", 1))
+    root = Node(deployers.of_root(scenario), None, rendered, Release("app", "flux", 1))
     plain = Snapshot(STEPS["install"], cluster, None, root)
     children = walk(Context(plain, scenario, tree, cache))
     return replace(plain, walk=lambda _: children)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bot.cache import Cache, FolderStore
 from bot.checks import missing_edge, references
 from bot.git.tree import FolderTree
 from bot.kube import fields, kinds
@@ -15,6 +14,7 @@ from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import STEPS
+from bot.plumbing.cache import Cache, FolderStore
 from tests.flux.manifests import pod, release, thing, unit, walked
 
 READ = {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "A"}}}]}

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from bot import programs
-from bot.cache import Cache, FolderStore
 from bot.git.tree import FolderTree
 from bot.kustomize import batch
 from bot.model.scenario import Scenario
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, FolderStore
 from tests.flux.manifests import stream, thing, unit, walked
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.deployers.flux.envsubst import evaluate, parse
-from bot.errors import BadInput
 from bot.kustomize.inputs import OutOfSight
+from bot.plumbing.errors import BadInput
 
 VALUES = {"HOST": "db.eu.example", "EMPTY": "", "UP": "LOUD"}
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from bot import programs
-from bot.cache import Cache, FolderStore
 from bot.deployers.flux import model
 from bot.git.tree import FolderTree
 from bot.model.scenario import Scenario
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, FolderStore
 from tests.flux.manifests import thing, unit, walked
 
 

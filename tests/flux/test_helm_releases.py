@@ -8,7 +8,7 @@ import yaml
 from bot.report import markdown, once
 from tests.project.chart_servers import ChartServer, archive
 from tests.rehearsal.charts import config, rehearse
-from tests.repos import told
+from tests.repos import reported
 
 pytestmark = pytest.mark.slow
 
@@ -256,7 +256,7 @@ def test_a_secret_that_each_release_draws_anew_is_found_unless_the_top_chart_rea
     # With a base, the release is rendered because the top chart looks its Secret up.
     base = repo.commit()
     repo.write({"chart/templates/other.yaml": yaml.safe_dump(holder("ConfigMap", "other"))})
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []
 
 
 def test_a_chart_that_insists_on_crds_is_given_them(repo, deploy):
@@ -277,7 +277,7 @@ def test_a_chart_in_this_repository_is_upgraded_from_its_files_at_the_base(repo,
     repo.chart(STORE, "app: one", path="inner", name="store")
     deploy(inner_release())
     base = repo.commit()
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []
     repo.write({"inner/values.yaml": "app: two"})
     assert news(repo.check(base=base)) == [("error", "immutable-fields", "Deployment/store")]
 
@@ -289,7 +289,7 @@ def test_a_fault_of_a_chart_that_is_also_checked_on_its_own_is_told_once(repo, d
     base = repo.commit()
     repo.chart(STORE.replace(".Values.disk", "false"), "{app: one, disk: true}", path="inner", name="store")
     report = repo.check(base=base)
-    (lost,) = (one for one in once.told(report).findings if one.blocks)
+    (lost,) = (one for one in once.reported(report).findings if one.blocks)
     assert (str(lost.release), [one.chart for one in lost.consequences]) == ("HelmRelease/store", ["inner"])
     assert "in inner\n" in markdown.render(report)
 

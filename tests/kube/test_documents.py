@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.errors import BadInput
 from bot.kube.documents import load, load_all
+from bot.plumbing.errors import BadInput
 from tests.rehearsal.charts import config_map, rehearse, seen
 
 SCALARS = (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from bot import programs
+from bot.plumbing import programs
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "helm"

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.ops.manifests import CHART, ROOT, SCENARIOS, container, pods, rendered, template
-from tests.repos import told
+from tests.repos import reported
 
 GITLAB = "--set=gitlab.url=https://gitlab.example.com"
 
@@ -19,7 +19,7 @@ def test_daytwo_finds_nothing_in_its_own_chart(repo):
 
     report = repo.check()
 
-    assert told(report) == []
+    assert reported(report) == []
     assert report.stats.renders + report.stats.cache_hits > len(SCENARIOS)
 
 

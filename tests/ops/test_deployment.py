@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 import requests
 
-from bot import programs
+from bot.plumbing import programs
 from bot.service import timing
 from bot.service.settings import Settings
 from tests.gitlab.standin import TOKEN

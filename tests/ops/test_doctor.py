@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from bot import cache, programs
 from bot.gitlab.model import Address
+from bot.plumbing import cache, programs
 from bot.service import context, sweep, work_queue
 from bot.service.connection import key
 from bot.service.settings import Settings

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.errors import CannotCheck
 from bot.git.tree import FolderTree
 from bot.model.findings import Location
+from bot.plumbing.errors import CannotCheck
 from bot.policy.explain import as_yaml, explanation
 from bot.policy.load import default_pack, load_policies
 

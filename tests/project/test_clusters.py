@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.errors import CannotCheck
 from bot.git.tree import FolderTree
 from bot.model.scenario import Seeds, Sync
+from bot.plumbing.errors import CannotCheck
 from bot.project.config import find_config, load_project
 from tests.flux.manifests import bootstrap, stream, thing, unit
 

@@ -4,10 +4,10 @@ from datetime import date
 import pytest
 import yaml
 
-from bot.errors import CannotCheck
 from bot.git.tree import FolderTree
 from bot.model.findings import Location
 from bot.model.scenario import Project, Scenario, WaiverRule
+from bot.plumbing.errors import CannotCheck
 from bot.project.config import ConfigFile, find_config, load_project
 from tests.repos import Repo
 
@@ -79,7 +79,7 @@ def test_every_key(tree):
         kube="1.30",
         deployer="flux",
         upgrade_from=("1.10",),
-        cluster=("charts/web/fixtures/a.yaml",),
+        fixtures=("charts/web/fixtures/a.yaml",),
         steps=("install",),
         toggles=("units.*.enabled",),
         sources=("self",),

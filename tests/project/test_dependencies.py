@@ -5,16 +5,16 @@ import subprocess
 import pytest
 import yaml
 
-from bot import limits
-from bot.cache import Cache, FolderStore, Memo
-from bot.errors import BadInput, OutOfReach
+from bot.fetch import download, logins, versions
 from bot.git.tree import FolderTree
-from bot.helm.dependencies import download, logins, versions
 from bot.helm.dependencies.declared import turned_off
 from bot.helm.sources import Fetcher
 from bot.model.scenario import Scenario
+from bot.plumbing import limits
+from bot.plumbing.cache import Cache, FolderStore, Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 from tests.project.chart_servers import archive
-from tests.repos import told
+from tests.repos import reported
 
 pytestmark = pytest.mark.usefixtures("helm_home")
 
@@ -71,7 +71,7 @@ def test_helm_renders_local_http_and_oci_dependencies_under_their_aliases(repo, 
     config = "version: 1\ncharts: [{path: chart, steps: [install]}]"
     repo.write({"chart/Chart.yaml": about, ".daytwo.yaml": config, ".daytwo/policies/seen.yaml": policy})
     report = repo.check()
-    assert {policy for _, _, policy, _ in told(report)} == {"seen"}
+    assert {policy for _, _, policy, _ in reported(report)} == {"seen"}
     names = sorted(ref.name for finding in report.findings for ref in finding.objects)
     assert names == ["inner-1.0.0", "new-2.0.0", "old-1.0.0", "queue-3.0.0"]
 

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from bot import limits
-from bot.errors import CannotCheck
 from bot.git.tree import FolderTree
 from bot.model.scenario import Scenario
+from bot.plumbing import limits
+from bot.plumbing.errors import CannotCheck
 from bot.project.config import find_config, load_project
 
 

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot import limits
-from bot.cache import Cache, FolderStore, Memo
-from bot.errors import BadInput, OutOfReach
+from bot.fetch import download, mirrors
 from bot.helm.chart import metadata
-from bot.helm.dependencies import download, mirrors
 from bot.helm.sources import Fetcher, GitRef
+from bot.plumbing import limits
+from bot.plumbing.cache import Cache, FolderStore, Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 from tests.project.chart_servers import LAYER, ChartServer, archive
 
 pytestmark = pytest.mark.usefixtures("helm_home")

@@ -1,8 +1,8 @@
 """Rehearsing a test's chart without judging it."""
 
-from bot import programs
-from bot.cache import FolderStore
 from bot.model.steps import STEPS
+from bot.plumbing import programs
+from bot.plumbing.cache import FolderStore
 from bot.review.job import rehearse_both
 from bot.review.plan import planned
 from bot.review.request import Request

@@ -1,8 +1,8 @@
 import pytest
 
-from bot import programs
-from bot.cache import Cache, FolderStore
 from bot.model.steps import FOURTH, STEPS, repeat
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache, FolderStore
 from bot.review.job import run_of, sides_of
 from bot.review.plan import planned
 from bot.review.request import Request

@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from bot import limits, programs
+from bot.plumbing import limits, programs
 from tests.rehearsal.charts import config, config_map, rehearse, seen
 
 

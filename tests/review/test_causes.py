@@ -43,7 +43,7 @@ def causes(report):
     assert report.error is None, report.error
     return [
         (one.severity, one.policy, [other.policy for other in one.consequences], len(one.elsewhere))
-        for one in once.told(report).findings
+        for one in once.reported(report).findings
     ]
 
 
@@ -79,7 +79,7 @@ def test_one_cause_is_told_once_across_keys_objects_and_checks(repo):
     assert len({one["fingerprint"] for one in listed}) == len(json.loads(codequality.render(report))) == 5
     assert len({one["cause"] for one in listed}) == 2
 
-    certificate, job = once.told(report).findings
+    certificate, job = once.reported(report).findings
     assert still_new(waive(report, certificate.fingerprint)) == [
         ("error", "immutable-fields"),
         ("info", "converges"),
@@ -101,7 +101,7 @@ def test_one_rule_in_many_places_is_one_block(repo):
     places = once.by_place(report.findings)
     assert [one.location for one in places] == [Location("chart/wait.sh", line) for line in (1, 2, 3)]
 
-    (block,) = once.told(report).findings
+    (block,) = once.reported(report).findings
     assert f"`{block.fingerprint}`" in markdown.render(report)
     assert still_new(waive(report, block.fingerprint)) == []
     assert len(still_new(waive(report, places[0].fingerprint))) == 2
@@ -113,5 +113,5 @@ def test_two_faults_in_one_field_stay_two_and_the_new_is_not_told_with_the_old(r
     base = repo.commit()
     repo.chart(units(web="cache queue store"))
     report = repo.check(base=base, only=("dependency-graph",))
-    states = [one.state for one in once.told(report).findings if one.check == "dependency-graph"]
+    states = [one.state for one in once.reported(report).findings if one.check == "dependency-graph"]
     assert states == ["new", "new", "existing"]

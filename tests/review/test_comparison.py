@@ -1,5 +1,5 @@
 from tests.rehearsal.charts import config, config_map
-from tests.repos import told
+from tests.repos import reported
 from tests.review.faults import POLICY, faulty, states
 
 
@@ -34,7 +34,9 @@ def test_added_values_that_the_base_refuses_excuse_only_its_known_faults(repo):
     repo.chart({"guard.yaml": "{{ if gt (len .Values.names) 1 }}{{ fail `one name` }}{{ end }}"})
     base = repo.commit()
     faulty(repo, b="bad-old, bad-new")
-    assert ("new", "error", "renders", "the chart does not render: one name") in told(repo.check(base=base))
+    assert ("new", "error", "renders", "the chart does not render: one name") in reported(
+        repo.check(base=base)
+    )
     repo.write({"chart/templates/guard.yaml": None})
     report = repo.check(base=base)
     assert states(report) == [("new", "b", "bad-new"), ("existing", "a b", "bad-old")]
@@ -66,7 +68,9 @@ def test_nothing_is_fixed_by_a_head_that_does_not_render(repo):
     faulty(repo, a="bad-old")
     base = repo.commit()
     repo.chart('{{ fail "broken" }}')
-    assert told(repo.check(base=base)) == [("new", "error", "renders", "the chart does not render: broken")]
+    assert reported(repo.check(base=base)) == [
+        ("new", "error", "renders", "the chart does not render: broken")
+    ]
 
 
 def test_moves_and_renames_keep_a_faults_past(repo):
@@ -89,7 +93,7 @@ def test_an_added_chart_is_new_and_a_deleted_one_is_fixed(repo):
     repo.chart(config_map("bad-new"), path="other", name="other")
     report = repo.check(base=base)
     assert states(report) == [("new", "default", "bad-new"), ("fixed", "a", "bad-old")]
-    assert told(report, "coverage") == []
+    assert reported(report, "coverage") == []
 
 
 def test_a_fingerprint_survives_the_next_push(repo):
@@ -114,16 +118,16 @@ def test_a_policy_that_matches_nothing_is_a_warning(repo):
     idle = [("new", "warning", "no-bad", "the policy matches nothing")]
     for policy in (f"{POLICY}scenarios: [typo]", POLICY.replace("ConfigMap/*", "Secret/*")):
         repo.write({".daytwo/policies/own.yaml": policy})
-        assert told(repo.check()) == idle
-    assert told(repo.check(scenarios=("a",))) == []
+        assert reported(repo.check()) == idle
+    assert reported(repo.check(scenarios=("a",))) == []
 
 
 def test_so_is_an_override_that_matches_nothing(repo):
     faulty(repo, a="good")
     repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, severity: error}"})
-    assert told(repo.check()) == []
+    assert reported(repo.check()) == []
     repo.write({".daytwo/policies/own.yaml": "{id: stable-flag, with: {object: Secret/a, field: data.b}}"})
-    assert told(repo.check()) == [("new", "warning", "stable-flag", "the policy matches nothing")]
+    assert reported(repo.check()) == [("new", "warning", "stable-flag", "the policy matches nothing")]
 
 
 def test_the_target_branchs_policies_judge_and_the_edited_ones_are_shown(repo):
@@ -141,7 +145,7 @@ def test_the_target_branchs_policies_judge_and_the_edited_ones_are_shown(repo):
     faulty(repo, a="good")
     repo.write({".daytwo/policies/own.yaml": "{id: no-bad, check: cell}"})
     report = repo.check(base=target, head=repo.commit(), rules_from=target)
-    assert told(report) == [
+    assert reported(report) == [
         ("new", "error", "coverage", "the policies, as this change leaves them, cannot be loaded")
     ]
     assert "own.yaml:1" in report.if_merged.error

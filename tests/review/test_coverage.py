@@ -1,7 +1,7 @@
 import pytest
 
 from tests.rehearsal.charts import config, config_map
-from tests.repos import told
+from tests.repos import reported
 from tests.review.faults import faulty
 
 BOTH = "[{name: a}, {name: b}]"
@@ -30,7 +30,7 @@ def test_what_is_taken_out_of_the_checks_is_an_error_and_fixes_nothing(repo, cha
 
     report = repo.check(base=base)
 
-    assert told(report, "coverage") == [("new", "error", "coverage", message)]
+    assert reported(report, "coverage") == [("new", "error", "coverage", message)]
     assert "fixed" not in [finding.state for finding in report.findings]
 
 
@@ -40,7 +40,7 @@ def test_a_scenario_that_is_renamed_or_deleted_is_no_loss(repo):
     base = repo.commit()
     repo.write(config(steps="[install]", scenarios="[{name: c, values: [ci/a-values.yaml]}]"))
     repo.write({"chart/ci/b-values.yaml": None})
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []
 
 
 @pytest.mark.parametrize(
@@ -54,4 +54,4 @@ def test_a_new_chart_that_the_config_does_not_mention_is_a_warning(repo, entry, 
     repo.chart(config_map("new"), path="new", name="new")
     repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, steps: install}}, {entry}]"})
     warning = ("new", "warning", "coverage", "the new chart new is in no scenario, so it is not checked")
-    assert told(repo.check(base=base)) == [warning] * warned
+    assert reported(repo.check(base=base)) == [warning] * warned

@@ -4,8 +4,8 @@ import pytest
 
 from bot.model.scenario import Scenario
 from bot.review import exploring
-from bot.trace.switches import Conditions
-from bot.trace.templates import Templates
+from bot.templates.pieces import Templates
+from bot.templates.switches import Conditions
 from tests.rehearsal.charts import config, config_map
 
 VALUES = {

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from bot.cache import FolderStore
 from bot.model import volatility
 from bot.model.names import Names
+from bot.plumbing.cache import FolderStore
 from tests.rehearsal.charts import config, config_map
 
 ORDER = '{{ keys (dict "x" 1 "y" 2 "z" 3 "w" 4 "v" 5 "u" 6) | join "," }}'

@@ -4,7 +4,7 @@ import pytest
 
 from bot.report import markdown
 from tests.rehearsal.charts import config, config_map
-from tests.repos import told
+from tests.repos import reported
 
 NEEDS_HOST = '{{ $_ := required "give a host" .Values.host }}'
 ABOUT = "apiVersion: v2\nname: app\nversion: 1.0.0\n"
@@ -30,7 +30,7 @@ def started(repo, files=QUICK):
 def news(report):
     return [
         (severity, policy)
-        for state, severity, policy, _ in told(report)
+        for state, severity, policy, _ in reported(report)
         if state == "new" and severity != "info"
     ]
 
@@ -42,7 +42,7 @@ def depending(repository):
 
 
 @pytest.mark.parametrize(
-    ("files", "cause", "way_out"),
+    ("files", "cause", "remedy"),
     [
         ({"chart/templates/host.yaml": NEEDS_HOST}, "give a host", "ci/default-values.yaml"),
         ({"chart/values.yaml": "a: [b"}, "values.yaml", "Fix"),
@@ -55,7 +55,7 @@ def depending(repository):
         (depending("http://127.0.0.1:1"), "127.0.0.1 is not in", "DAYTWO_DEPENDENCY_HOSTS"),
     ],
 )
-def test_a_chart_that_renders_on_neither_side_blocks_only_a_change_to_it(repo, files, cause, way_out):
+def test_a_chart_that_renders_on_neither_side_blocks_only_a_change_to_it(repo, files, cause, remedy):
     base = started(repo, QUICK | files)
     repo.write({"chart/README.md": "words"})
     untouched = repo.check(base=base, dependency_hosts=())
@@ -64,7 +64,7 @@ def test_a_chart_that_renders_on_neither_side_blocks_only_a_change_to_it(repo, f
     repo.write(claim("uploads"))
     report = repo.check(base=base, dependency_hosts=())
     assert news(report) == [("error", "coverage")]
-    assert cause in report.findings[0].message and way_out in report.findings[0].remedy
+    assert cause in report.findings[0].message and remedy in report.findings[0].remedy
     assert markdown.render(report).startswith("### ❌ daytwo: 1 new error; not checked: `chart`\n")
 
 
@@ -177,7 +177,7 @@ def test_files_in_the_policy_folder_that_give_no_policy_are_named_once(repo):
     base = started(repo)
     names = ("README.md", ".gitkeep", "empty.yaml", "rule.yaml.txt", ".rule.yaml")
     repo.write({f".daytwo/policies/{name}": "# nothing yet" for name in names})
-    assert [message.removeprefix(".daytwo/policies/") for *_, message in told(repo.check(base=base))] == [
+    assert [message.removeprefix(".daytwo/policies/") for *_, message in reported(repo.check(base=base))] == [
         ".rule.yaml is not read as a policy",
         "empty.yaml holds no policy",
         "rule.yaml.txt is not read as a policy",

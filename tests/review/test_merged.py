@@ -1,7 +1,7 @@
 """Judging the merge of the head into its target."""
 
 from tests.rehearsal.charts import config, config_map
-from tests.repos import told
+from tests.repos import reported
 
 RULE = "{id: named, check: cel, steps: [install], with: {assert: \"object.metadata.name != '%s'\"}}"
 POLICY = ".daytwo/policies/named.yaml"
@@ -33,7 +33,7 @@ def test_a_merge_that_breaks_is_found_at_the_heads_line_and_leaves_the_repositor
         {"chart/templates/_h.tpl": helper % "new", "chart/templates/b.yaml": "# zero\n" + text},
     )
     before = repo.git("count-objects"), repo.git("status", "--short")
-    assert told(repo.check(base="main")) == []
+    assert reported(repo.check(base="main")) == []
 
     report = repo.check(base="main", merged="yes")
 
@@ -54,7 +54,7 @@ def test_a_conflict_is_exit_2_and_the_bot_judges_the_head(repo):
 
 def test_policies_that_clash_only_once_merged_fail_the_second(repo):
     diverge(repo, {}, {POLICY: RULE % "x"}, {".daytwo/policies/other.yaml": RULE % "y"})
-    assert told(as_the_bot(repo)) == [
+    assert reported(as_the_bot(repo)) == [
         ("new", "error", "coverage", "the policies, as this change leaves them, cannot be loaded")
     ]
 
@@ -64,6 +64,6 @@ def test_a_broken_policy_on_the_target_lets_its_mend_in_and_the_sound_ones_still
     diverge(repo, {POLICY: RULE % "bad", broken: "id: [a"}, {"notes.md": "a"}, {})
     assert "the target branch's policies cannot be loaded" in as_the_bot(repo).error
     repo.write({broken: None})
-    assert [finding[1:3] for finding in told(as_the_bot(repo))] == [("warning", "coverage")]
+    assert [finding[1:3] for finding in reported(as_the_bot(repo))] == [("warning", "coverage")]
     repo.write({POLICY: None, "chart/templates/bad.yaml": config_map("bad")})
     assert [one.policy for one in as_the_bot(repo).findings if one.blocks] == ["named"]

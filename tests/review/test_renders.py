@@ -3,7 +3,7 @@ import pytest
 from bot.model.findings import Location
 from bot.report import json, markdown, text
 from tests.rehearsal.charts import config, config_map
-from tests.repos import told
+from tests.repos import reported
 
 
 @pytest.mark.parametrize("helm", ["3.17", "4"])
@@ -33,7 +33,7 @@ def test_helms_error_is_shown_at_its_template_line(repo, helm, template, words, 
 def test_a_failure_on_the_second_release_is_one_finding(repo):
     repo.chart('{{ if .Release.IsUpgrade }}{{ fail "give the password" }}{{ end }}')
     report = repo.check()
-    assert told(report) == [
+    assert reported(report) == [
         ("new", "error", "renders", "the chart does not render once it is installed: give the password")
     ]
     assert report.findings[0].steps == ("retry", "reconcile", "upgrade", "next-version")
@@ -47,7 +47,7 @@ def test_a_scenario_that_must_fail_is_rendered_once(repo):
 
     report = repo.check(store=None)
 
-    assert told(report) == [("new", "error", "renders", "a scenario that must fail renders")]
+    assert reported(report) == [("new", "error", "renders", "a scenario that must fail renders")]
     assert (report.findings[0].scenarios, report.stats.renders) == (("accepted",), 2)
 
 
@@ -131,7 +131,7 @@ def test_a_fixture_that_the_change_adds_is_there_for_the_upgrade(repo):
     repo.chart(needs + config_map())
     repo.write({"chart/site.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: site}}"})
     repo.write({".daytwo.yaml": "version: 1\ncharts: [{path: chart, cluster: [site.yaml]}]"})
-    assert told(repo.check(base=base), "renders") == []
+    assert reported(repo.check(base=base), "renders") == []
 
 
 @pytest.mark.parametrize("setting", ["release", "namespace"])
@@ -146,7 +146,7 @@ def test_naming_the_release_otherwise_in_the_config_deletes_nothing(repo, settin
     )
     base = repo.commit()
     repo.write({".daytwo.yaml": f"version: 1\ncharts: [{{path: chart, {setting}: prod}}]"})
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []
 
 
 def test_the_items_of_a_list_are_objects_even_if_the_list_has_a_name(repo):

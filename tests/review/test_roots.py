@@ -3,7 +3,7 @@
 import json
 
 from tests.flux.manifests import bootstrap, git_repository, stream, thing
-from tests.repos import told
+from tests.repos import reported
 
 FLUX = "flux-system"
 CLAIM = thing(
@@ -27,7 +27,7 @@ def test_a_cluster_that_moves_is_upgraded_from_where_it_was(repo):
     apps = unit("apps", "./apps")
     repo.write(bootstrap("clusters/east", apps) | {"apps/a.yaml": stream(CLAIM, MAP)})
     base = repo.commit()
-    assert told(repo.check()) == []
+    assert reported(repo.check()) == []
     repo.git("mv", "clusters/east", "clusters/west")
     repo.write(bootstrap("clusters/west", apps) | {"apps/a.yaml": stream(MAP)})
     (found,) = repo.check(base=base).findings
@@ -112,7 +112,7 @@ def test_encrypted_files_are_quiet(repo):
     )
     base = repo.commit()
     repo.write(bootstrap("east", apps, secret("dHdv")))
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []
 
 
 def test_the_defaults_are_dropped_only_if_other_values_render(repo):
@@ -140,4 +140,4 @@ def test_a_chart_that_only_a_release_gives_values_to(repo):
     base = repo.commit()
     repo.chart(NEEDS_VALUE + "data: {a: b}\n", version="1.0.1")
     repo.write({"deploy/shop-values.yaml": "name: a"})
-    assert told(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == []

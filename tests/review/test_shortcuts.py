@@ -9,10 +9,10 @@ from unittest import mock
 
 import pytest
 
-from bot.cache import FolderStore
 from bot.helm import renderer
 from bot.kustomize import batch
 from bot.model import volatility
+from bot.plumbing.cache import FolderStore
 from bot.review import job, selection
 from tests.flux.manifests import bootstrap, release, stream, unit
 from tests.rehearsal.charts import config, config_map

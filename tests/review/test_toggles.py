@@ -1,6 +1,6 @@
 from bot.review import toggles
 from tests.rehearsal.charts import config
-from tests.repos import told
+from tests.repos import reported
 
 TEMPLATE = """
 {{- range $name, $unit := .Values.units }}{{ if $unit.enabled }}{{ range $unit.needs }}
@@ -22,7 +22,7 @@ def test_a_flip_that_only_the_change_breaks_is_reported(repo):
 
     report = repo.check(base=base)
 
-    assert told(report) == [("new", "error", "renders", "the chart does not render: web needs db")]
+    assert reported(report) == [("new", "error", "renders", "the chart does not render: web needs db")]
     assert report.findings[0].scenarios == ("a with units.db.enabled=false",)
 
 

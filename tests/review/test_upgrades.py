@@ -1,6 +1,6 @@
 """The upgrades that a chart's users make: with the base's values, and with --reuse-values."""
 
-from tests.repos import told
+from tests.repos import reported
 
 PORT = """
     apiVersion: v1
@@ -18,7 +18,7 @@ def test_what_breaks_only_with_the_bases_test_values_is_a_warning(repo):
     repo.chart(PORT % "http.port")
     repo.write({"chart/ci/small-values.yaml": "http: {port: 80}"})
     report = repo.check(base=base, only=ONLY)
-    assert [one[:3] for one in told(report)] == [("new", "warning", "renders")]
+    assert [one[:3] for one in reported(report)] == [("new", "warning", "renders")]
     assert report.findings[0].steps == ("upgrade#base-values",)
     assert (
         "only when a release keeps the base's values, which differ in port, http.port"
@@ -26,7 +26,7 @@ def test_what_breaks_only_with_the_bases_test_values_is_a_warning(repo):
     )
 
     repo.chart(PORT % "http.port", values="http: {port: 80}")
-    assert told(repo.check(base=base, only=ONLY)) == []
+    assert reported(repo.check(base=base, only=ONLY)) == []
 
 
 def test_reuse_values_hides_new_defaults_and_keeps_the_old_ones(repo):
@@ -35,8 +35,8 @@ def test_reuse_values_hides_new_defaults_and_keeps_the_old_ones(repo):
     base = repo.commit()
     repo.chart(PORT % "admin.port", values="admin: {port: 81}")
     report = repo.check(base=base, only=ONLY)
-    assert [one[:3] for one in told(report)] == [("new", "error", "renders")]
+    assert [one[:3] for one in reported(report)] == [("new", "error", "renders")]
     assert "only when the upgrade is run with --reuse-values" in report.findings[0].details
 
     repo.chart(PORT % "web.port", values="web: {port: 81}")
-    assert told(repo.check(base=base, only=ONLY)) == []
+    assert reported(repo.check(base=base, only=ONLY)) == []

@@ -2,7 +2,7 @@ import pytest
 
 from bot.model.findings import Waiver
 from tests.rehearsal.charts import config
-from tests.repos import told
+from tests.repos import reported
 from tests.review.faults import faulty, states
 
 
@@ -26,7 +26,7 @@ def test_a_waived_finding_stays_visible_and_blocks_nothing(repo):
 def test_an_expired_waiver_waives_nothing_and_is_reported(repo):
     faulty(repo, a="bad-one")
     waive(repo, "policy: no-bad, reason: for now, expires: 2020-01-01")
-    assert told(repo.check()) == [
+    assert reported(repo.check()) == [
         ("new", "error", "no-bad", "is bad"),
         ("new", "warning", "no-bad", "the waiver of no-bad expired on 2020-01-01"),
     ]
@@ -35,11 +35,11 @@ def test_an_expired_waiver_waives_nothing_and_is_reported(repo):
 def test_an_unused_waiver_is_reported_when_all_was_checked(repo):
     faulty(repo, a="good")
     waive(repo, "policy: no-bad, object: ConfigMap/gone, reason: by hand")
-    assert told(repo.check()) == [
+    assert reported(repo.check()) == [
         ("new", "warning", "no-bad", "the waiver of no-bad for ConfigMap/gone is unused")
     ]
-    assert told(repo.check(scenarios=("a",))) == []
-    assert [state for state, *_ in told(repo.check(base=repo.commit()))] == ["existing"]
+    assert reported(repo.check(scenarios=("a",))) == []
+    assert [state for state, *_ in reported(repo.check(base=repo.commit()))] == ["existing"]
 
 
 def test_a_merge_request_cannot_waive_its_own_finding(repo):

@@ -1,14 +1,13 @@
 import textwrap
 from contextlib import closing
 
-from bot.cache import Cache, FolderStore
-from bot.checks import api_pinning
+from bot.checks import SourceFiles, api_pinning
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree
-from bot.model.check import SourceFiles
 from bot.model.policy import Policy
+from bot.plumbing.cache import Cache, FolderStore
 from bot.report import json
-from tests.repos import told
+from tests.repos import reported
 
 POLICY = """
     id: capi
@@ -64,7 +63,7 @@ def test_incident_an_unpinned_wait_is_reported_and_its_suggestion_is_the_fix(rep
     (suggestion,) = [finding.suggestion for finding in report.findings if finding.suggestion]
     assert suggestion == " " * 10 + call.replace("machinedeployment", MD)
     repo.chart(job(suggestion))
-    assert told(repo.check(base="HEAD"), "api-pinning") == [("fixed", "error", "capi", UNPINNED)]
+    assert reported(repo.check(base="HEAD"), "api-pinning") == [("fixed", "error", "capi", UNPINNED)]
 
 
 def test_incident_a_pin_that_loses_the_field_is_reported_and_probing_both_versions_is_clean(repo):
@@ -306,4 +305,4 @@ def test_a_second_run_reads_no_file_and_a_change_reads_few(repo, tmp_path):
 def test_a_misspelt_group_is_told(repo):
     policy = "{id: own, check: api-pinning, with: {pins: {cluster.xk8s.io: v1beta1}}}"
     project(repo, {"a.sh": "kubectl get md"}, policy)
-    assert told(repo.check(), "api-pinning") == [("new", "warning", "own", "the policy matches nothing")]
+    assert reported(repo.check(), "api-pinning") == [("new", "warning", "own", "the policy matches nothing")]

@@ -2,7 +2,7 @@
 
 import shlex
 
-from bot import programs
+from bot.plumbing import programs
 from tests.service.fleet import until
 
 SCRIPT = "chart/wait.sh"

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bot import programs
+from bot.plumbing import programs
 from bot.service import context, settings, timing
 from tests.gitlab.standin import TOKEN, StandIn
 from tests.service.charts import Helm

@@ -15,7 +15,7 @@ import redis
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot import programs
+from bot.plumbing import programs
 from tests.gitlab.standin import TOKEN
 from tests.repos import DAYTWO
 

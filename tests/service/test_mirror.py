@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from bot.errors import CannotCheck
 from bot.gitlab import positions
 from bot.gitlab.client import GitLab
 from bot.gitlab.mirror import Mirrors
 from bot.gitlab.model import GitLabProject, Position, Refused, Unavailable
+from bot.plumbing.errors import CannotCheck
 from tests.gitlab.standin import TOKEN, StandIn
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bot import cache
 from bot.gitlab.model import Address
+from bot.plumbing import cache
 from bot.service import jobs, reconcile, reviewing, sweep, timing
 from bot.service.work_queue import Trigger, WorkQueue
 from tests.service.charts import FIX, chart

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from bot import faults, programs
+from bot.plumbing import faults, programs
 from bot.service import timing
 from bot.service.connection import key
 from tests.gitlab.state import AUTHOR

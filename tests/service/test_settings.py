@@ -4,7 +4,7 @@ import logging
 import pytest
 from kombu import Connection
 
-from bot.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck
 from bot.service import logs, settings
 
 

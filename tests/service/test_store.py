@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from bot.cache import Cache
 from bot.gitlab.model import Address
+from bot.plumbing.cache import Cache
 from bot.service.store import RedisStore
 from bot.service.work_queue import WorkQueue
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot import limits
 from bot.gitlab.model import Address
+from bot.plumbing import limits
 from bot.service.work_queue import WorkQueue
 from tests.service.fleet import SECRET, Fleet, RedisServer
 

@@ -62,7 +62,7 @@ def test_a_patch_and_a_dropped_resource_are_told_once_for_all_clusters(repo, ent
     report = repo.check(base="HEAD", only=("immutable-fields", "data-loss"))
 
     assert len({one.fingerprint for one in report.findings}) == 4
-    loss, immutable = once.told(report).findings
+    loss, immutable = once.reported(report).findings
     assert line(repo, immutable.location) == "shop/live/patch.yaml| app: new"
     assert line(repo, loss.location) == f"shop/live/kustomization.yaml| {blamed}"
     assert replay._where(loss) == f"PersistentVolumeClaim/disk; {loss.location}; in east, west"

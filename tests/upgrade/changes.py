@@ -2,7 +2,7 @@
 
 import json
 
-from tests.repos import told
+from tests.repos import reported
 
 
 def thing(api_version, kind, name, metadata=None, **rest):
@@ -40,7 +40,7 @@ def review(repo, check, base, head, settings="steps: [upgrade]", params=None):
         repo.write(files)
         repo.commit()
     report = repo.check(base="HEAD~" if base else None)
-    assert [finding for finding in told(report, "renders") if finding[1] == "error"] == []
+    assert [finding for finding in reported(report, "renders") if finding[1] == "error"] == []
     return [finding for finding in report.findings if finding.check == check]
 
 

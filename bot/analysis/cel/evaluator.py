@@ -16,8 +16,8 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_encoders, ext_lists, ext_math, ext_optional, ext_strings
 
-from bot import limits
 from bot.analysis.cel import library
+from bot.plumbing import limits
 
 # The runtime converts a variable whole, once per activation. So one activation holds all the objects,
 # and each evaluation asks which of them it is about.

@@ -15,11 +15,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot import faults, limits
-from bot.errors import BadInput, MachineFault
 from bot.kube.objects import Body
-from bot.phrases import hint, quoted
-from bot.programs import OverLimit
+from bot.plumbing import faults, limits
+from bot.plumbing.errors import BadInput, MachineFault
+from bot.plumbing.phrases import hint, quoted
+from bot.plumbing.programs import OverLimit
 
 WHEN = ("objects", "scenario")
 ASSERT = ("object", "oldObject", "objects", "scenario", "step")

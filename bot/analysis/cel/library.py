@@ -29,8 +29,8 @@ def _as_stored(value: Any) -> Any:
 
 def _from_yaml(text: str | bytearray) -> Any:
     # Few policies need these, and the process starts for each run.
-    from bot.errors import BadInput
     from bot.kube import documents
+    from bot.plumbing.errors import BadInput
 
     try:
         found = documents.load_all(text if isinstance(text, str) else bytes(text))

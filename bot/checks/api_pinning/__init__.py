@@ -35,7 +35,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot import globs
+from bot.checks import Check, SourceFiles
 from bot.checks.api_pinning import files, occurrences, rendered
 from bot.checks.api_pinning.catalog import VERSION, Catalog
 from bot.checks.api_pinning.join import Joined, join
@@ -45,12 +45,12 @@ from bot.checks.api_pinning.scan import Scan
 from bot.git.tree import Tree
 from bot.kube import fields, kinds
 from bot.kube.kinds import CRD
-from bot.model.check import Check, SourceFiles
 from bot.model.findings import Location, Occurrence, in_file
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
+from bot.plumbing import globs
 
 PARAMETERS = {
     "type": "object",

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from bot.cache import Cache, code_version, key
 from bot.checks.api_pinning import embedded
 from bot.checks.api_pinning.catalog import Definition, definitions_of
 from bot.checks.api_pinning.scan import Scan, scan
 from bot.checks.api_pinning.source_map import BREAK, untemplated
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.kube import documents
+from bot.plumbing.cache import Cache, code_version, key
+from bot.plumbing.errors import BadInput
 
 UNREADABLE = "unreadable"
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from bot import limits
 from bot.checks.api_pinning.source_map import MappedText
+from bot.plumbing import limits
 
 ITEM = "-"
 

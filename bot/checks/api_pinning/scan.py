@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bot.cache import key
 from bot.checks.api_pinning import embedded
 from bot.checks.api_pinning.calls import Call, Target, calls_of
 from bot.checks.api_pinning.source_map import ACTION, MappedText, untemplated
+from bot.plumbing.cache import key
 
 _API_VERSION = r"(?P<api>[a-z0-9.-]++/v\d\w*+)"
 _REFERENCE = re.compile(rf"""[aA]piVersion\\?["']? *: *\\?["']?{_API_VERSION}""")

@@ -36,7 +36,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot import deployers
-from bot.cache import key
+from bot.checks import Change, Check
 from bot.checks.converges import causes, effects, growth
 from bot.checks.converges.causes import Cause, Evidence
 from bot.checks.converges.messages import MESSAGES
@@ -46,13 +46,13 @@ from bot.helm import hooks
 from bot.kube import fields
 from bot.kube.objects import Resource, is_secret
 from bot.model import steps
-from bot.model.check import Check
 from bot.model.deployer import Deployer
 from bot.model.findings import Occurrence
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import RECONCILE, Step
+from bot.plumbing.cache import key
 
 PARAMETERS = {
     "type": "object",
@@ -77,7 +77,8 @@ def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) 
         yield _DRY_RUN
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     releases = {
         snapshot.step.name: snapshot for snapshot in rehearsal.at(set(policy.steps) & set(effects.STEPS))
     }

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from bot import limits
 from bot.kube import fields
 from bot.kube.fields import FieldPath
+from bot.plumbing import limits
 
 
 def growing(first: Any, second: Any, third: Any, path: FieldPath = ()) -> Iterator[FieldPath]:

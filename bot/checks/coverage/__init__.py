@@ -34,8 +34,8 @@ Policies that could not be loaded once merged are an error too. Waive these find
 
 from typing import Any
 
+from bot.checks import Check
 from bot.checks.coverage.messages import MESSAGES
-from bot.model.check import Check
 
 PARAMETERS: dict[str, Any] = {
     "type": "object",

@@ -12,7 +12,7 @@ MESSAGES = {
     ),
     "no-start": Message(
         "the upgrade from {ref}[[{!ref}the base]] was not checked: the {root} does not render there",
-        "[[{way_out}]][[{!way_out}Compare the two versions of the chart by hand.]]",
+        "[[{remedy}]][[{!remedy}Compare the two versions of the chart by hand.]]",
         ("{error}",),
     ),
     "unbuilt": Message(
@@ -22,7 +22,7 @@ MESSAGES = {
     ),
     "unreleased": Message(
         "not checked: what these releases deploy",
-        "[[{way_out}]][[{!way_out}" + renders.REMEDY + "]]",
+        "[[{remedy}]][[{!remedy}" + renders.REMEDY + "]]",
         ("{*each}",),
     ),
     "steps-dropped": Message(

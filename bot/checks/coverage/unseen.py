@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from bot.cache import key
 from bot.checks import renders
 from bot.deployers.flux.units import path_of, source_of
 from bot.kube import fields
 from bot.kube.objects import Ref, is_kustomization, mapping_at
 from bot.model.findings import Occurrence, Pointer, in_file
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Applied, Failure, Rehearsal, Snapshot
+from bot.model.snapshot import Failure, Node, Rehearsal, Snapshot
 from bot.model.steps import INSTALL, StepId
+from bot.plumbing.cache import key
 
 # These say when and whether a Kustomization is applied, not what it applies.
 _TIMING = {"dependsOn", "interval", "retryInterval", "timeout", "wait", "healthChecks", "healthCheckExprs"}
@@ -19,13 +19,13 @@ _TIMING = {"dependsOn", "interval", "retryInterval", "timeout", "wait", "healthC
 def gaps(rehearsal: Rehearsal) -> Iterator[Occurrence]:
     scenario, install = rehearsal.scenario, rehearsal.get("install")
     for snapshot in rehearsal.snapshots.values():
-        expected = scenario.must_fail and snapshot.failure and not snapshot.failure.way_out
+        expected = scenario.must_fail and snapshot.failure and not snapshot.failure.remedy
         if snapshot.failure and not expected and not snapshot.step.probes and not snapshot.step.twin:
             yield _failed(scenario, snapshot.step.id, snapshot.failure)
     if not install:
         return
     for step, failure in rehearsal.no_start.items():
-        evidence = {"error": renders.cause_of(failure), "way_out": failure.way_out}
+        evidence = {"error": renders.cause_of(failure), "remedy": failure.remedy}
         cause = {"ref": step.from_ref, "root": scenario.root_kind}
         yield Occurrence("no-start", "warning", step, cause=cause, evidence=evidence, key="no start")
     yield from (_unbuilt(rehearsal, install, unseen) for unseen in install.opaque)
@@ -43,7 +43,7 @@ def _unreleased(rehearsal: Rehearsal, install: Snapshot) -> Iterator[Occurrence]
                 told.add(id)
                 failure = node.failure._replace(message=rehearsal.redactor.text(node.failure.message))
                 side = "" if snapshot in (install, upgrade) else "at the base, "
-                evidence = {"each": f"{id}: {side}{renders.cause_of(failure)}", "way_out": failure.way_out}
+                evidence = {"each": f"{id}: {side}{renders.cause_of(failure)}", "remedy": failure.remedy}
                 step, at = (
                     upgrade.step.id if upgrade and snapshot is upgrade else INSTALL,
                     in_file(node.source),
@@ -68,12 +68,12 @@ def _failed(scenario: Scenario, step: StepId, failure: Failure) -> Occurrence:
         "error": renders.cause_of(failure),
         "root": scenario.root_kind,
     }
-    advice = {"advice": failure.way_out} if failure.way_out else renders.advice_for(scenario, failure)
+    advice = {"advice": failure.remedy} if failure.remedy else renders.advice_for(scenario, failure)
     return Occurrence(
         "fails",
         "warning",
         step,
-        cause=cause | {"out_of_reach": bool(failure.way_out)},
+        cause=cause | {"out_of_reach": bool(failure.remedy)},
         evidence=advice,
         key="fails",
         location=renders.location_of(scenario, failure),
@@ -98,7 +98,7 @@ def _unbuilt(rehearsal: Rehearsal, install: Snapshot, id: Ref) -> Occurrence:
     )
 
 
-def _edited(node: Applied, old: Applied | None) -> Pointer:
+def _edited(node: Node, old: Node | None) -> Pointer:
     """The version of a release, if the change edits that, and else the first field that it adds or edits."""
     if not old or not old.owner or not node.owner:
         return Pointer()

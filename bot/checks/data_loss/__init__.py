@@ -23,14 +23,14 @@ when a key is renamed. Nothing is reported for a unit that is [not seen](../flux
 from collections.abc import Iterator
 
 from bot import deployers
+from bot.checks import Change, Check
 from bot.checks.data_loss.deletions import CONTENTS, Deletion, contents, deletions
 from bot.checks.data_loss.generated import Generated
 from bot.kube.objects import Ref, dig, is_application, is_application_set, is_helm_release, is_secret
-from bot.model.check import Check
 from bot.model.findings import Location, Occurrence, Pointer, absent
 from bot.model.messages import Message, variant
 from bot.model.policy import Policy
-from bot.model.snapshot import Rehearsal, Snapshot
+from bot.model.snapshot import Snapshot
 
 PARAMETERS = {
     "type": "object",
@@ -46,7 +46,8 @@ PARAMETERS = {
 }
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     for snapshot in rehearsal.at(policy.steps):
         step, generated = snapshot.step.id, Generated(snapshot)
         is_upgrade = bool(snapshot.step.from_base or snapshot.step.from_ref)

@@ -31,9 +31,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.analysis.immutable import Change, ImmutableField
+from bot.analysis.immutable import FieldChange, ImmutableField
 from bot.analysis.refusals import Refusal, refusals, surroundings
 from bot.analysis.updates import Update, updates
+from bot.checks import Change, Check
 from bot.checks.immutable_fields.adoption import not_adopted
 from bot.checks.immutable_fields.collisions import collisions
 from bot.checks.immutable_fields.reinstalls import reinstalls
@@ -43,11 +44,10 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import dig, is_helm_release, is_kustomization
 from bot.kube.redaction import Redactor
 from bot.model import stamps
-from bot.model.check import Check
 from bot.model.findings import Occurrence, Severity
 from bot.model.messages import Message, variant
 from bot.model.policy import Policy
-from bot.model.snapshot import Rehearsal, Snapshot
+from bot.model.snapshot import Snapshot
 from bot.model.steps import RECONCILE
 
 PARAMETERS = {
@@ -77,7 +77,8 @@ def validate(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
                 yield ("fields", pattern, index), str(error)
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     own = [
         (pattern, ImmutableField(fields.parse(path)))
         for pattern, paths in policy.params.get("fields", {}).items()
@@ -139,7 +140,7 @@ def _occurrences(
         )
 
 
-def _unread(change: Change) -> bool:
+def _unread(change: FieldChange) -> bool:
     """Whether one side has a variable that only the other side could fill in."""
     _, old, new = change
     return isinstance(old, str) and isinstance(new, str) and is_unknown(old) != is_unknown(new)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.kube.objects import Body, Resource, dig
 from bot.model.findings import Occurrence
 from bot.model.messages import variant
-from bot.model.snapshot import Applied, Release, Snapshot
+from bot.model.snapshot import Node, Release, Snapshot
 from bot.rehearsal import pruning
 
 _OWNER = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
@@ -21,7 +21,7 @@ def not_adopted(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
                 yield new, _refusal(new, snapshot)
 
 
-def _existing(node: Applied, release: Release, snapshot: Snapshot) -> Iterator[Resource]:
+def _existing(node: Node, release: Release, snapshot: Snapshot) -> Iterator[Resource]:
     previous = snapshot.previous
     earlier = previous and (previous.children.get(node.id) if node.id else previous.root)
     goes_on = earlier and node.state != "reinstalled"

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from bot.analysis.immutable import Change
+from bot.analysis.immutable import FieldChange
 from bot.analysis.refusals import Refusal
 from bot.analysis.updates import Update
 from bot.deployers.flux import releases
 from bot.kube import fields
 from bot.kube.objects import Body, dig
-from bot.model.snapshot import Applied, Snapshot
+from bot.model.snapshot import Node, Snapshot
 
 
 def reinstalls(update: Update, snapshot: Snapshot) -> Iterator[Refusal]:
     if dig(update.result, "spec", "suspend") is True:
         return
     old, new = (releases.identity(update.new.ref, body) for body in (update.live, update.result))
-    changes: list[Change] = [(("spec", key), old[key], new[key]) for key in old if old[key] != new[key]]
+    changes: list[FieldChange] = [(("spec", key), old[key], new[key]) for key in old if old[key] != new[key]]
     changes += _other_chart(update, snapshot)
     if changes:
         # A release name that only follows the namespace is not what the author changed.
@@ -30,7 +30,7 @@ def reinstalls(update: Update, snapshot: Snapshot) -> Iterator[Refusal]:
         )
 
 
-def _other_chart(update: Update, snapshot: Snapshot) -> Iterator[Change]:
+def _other_chart(update: Update, snapshot: Snapshot) -> Iterator[FieldChange]:
     ref, previous = update.new.ref, snapshot.previous
     was = _chart_name(previous.children.get(ref) if previous else None, update.live)
     now = _chart_name(snapshot.children.get(ref), update.result)
@@ -39,7 +39,7 @@ def _other_chart(update: Update, snapshot: Snapshot) -> Iterator[Change]:
         yield ("spec", "chartRef") if by_reference else ("spec", "chart", "spec", "chart"), was, now
 
 
-def _chart_name(node: Applied | None, body: Body) -> str | None:
+def _chart_name(node: Node | None, body: Body) -> str | None:
     """From Chart.yaml, else from where the chart is published. In git, a folder may have any name."""
     if node and node.release and node.release.chart:
         return node.release.chart

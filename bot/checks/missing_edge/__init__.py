@@ -28,12 +28,12 @@ from functools import cache, partial
 from bot.analysis.named import Name
 from bot.analysis.opaque import Opaque
 from bot.analysis.units import Units, units_at
+from bot.checks import Change, Check
 from bot.checks.missing_edge.needs import Need, Provider, Providers, needs
 from bot.checks.missing_edge.order import Moment, Order
 from bot.kube import fields, flags
 from bot.kube.kinds import CRD
 from bot.kube.objects import Ref
-from bot.model.check import Check
 from bot.model.findings import Occurrence
 from bot.model.messages import Message
 from bot.model.policy import Policy
@@ -61,7 +61,8 @@ PARAMETERS = {
 }
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     stable = rehearsal.names.stable
     from_elsewhere = cache(partial(_crds_from_elsewhere, rehearsal, policy))
     for snapshot in rehearsal.at(policy.steps):

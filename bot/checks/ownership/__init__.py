@@ -48,16 +48,16 @@ from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bot import globs
+from bot.checks import Change, Check
 from bot.checks.ownership import claims, controllers, selectors
 from bot.checks.ownership.messages import MESSAGES, about
 from bot.kube.objects import Ref, Resource, mappings_at
-from bot.model.check import Check
 from bot.model.findings import Occurrence, in_file
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import INSTALL, NEIGHBOUR, Step
+from bot.plumbing import globs
 
 _GLOBS = {"type": "array", "items": {"type": "string"}, "minItems": 1}
 _MARKER = {"type": "string", "minLength": 1}
@@ -114,7 +114,8 @@ def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
     )
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     lives = [snapshot for snapshot in rehearsal.at(policy.steps) if not snapshot.step.twin]
     # The next version has the install's objects, and would only repeat what is said of them.
     releases = [snapshot for snapshot in lives if snapshot.step.version != "next"] or lives

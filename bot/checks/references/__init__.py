@@ -32,7 +32,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from bot.cache import key
+from bot.checks import Change, Check
 from bot.checks.references import dangling, early_hooks, variables
 from bot.checks.references.dangling import Found
 from bot.checks.references.emptied import emptied, typed_nulls
@@ -41,16 +41,18 @@ from bot.deployers.flux.units import path_of, source_of
 from bot.kube import fields, kinds
 from bot.kube.objects import Ref, Resource, data_of, group_of, is_helm_release, is_kustomization
 from bot.kube.redaction import HIDDEN, is_secret_field
-from bot.model.check import Check
 from bot.model.findings import Occurrence, Severity, emptied_field
 from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
+from bot.plumbing.cache import key
 
 _Turned = dict[fields.FieldPath, list[tuple[Resource, object, object]]]  # with the old and the new value
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
+
     def fault(found: Occurrence) -> object:
         return found.object, found.code, rehearsal.names.stable(repr(found.cause))
 

@@ -8,7 +8,7 @@ from bot.deployers.argocd.rules import ARGOCD
 from bot.helm import hooks
 from bot.kube.objects import Ref, Resource
 from bot.model.findings import Occurrence, Severity
-from bot.model.snapshot import Applied, Snapshot
+from bot.model.snapshot import Node, Snapshot
 
 _NEEDED = ("ServiceAccount", "Secret", "ConfigMap")
 _ARGOCD_ORDER = {"argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"}  # these overrule Helm's
@@ -23,7 +23,7 @@ def too_early(snapshot: Snapshot) -> Found:
             yield from _in_release(snapshot, node, "upgrade" if node.release.revision > 1 else "install")
 
 
-def _in_release(snapshot: Snapshot, node: Applied, action: str) -> Found:
+def _in_release(snapshot: Snapshot, node: Node, action: str) -> Found:
     turns: dict[Ref, list[_Turn]] = defaultdict(list)
     for resource in node.objects:
         if resource.ref.kind in _NEEDED and (turn := _turn(resource, node, action)):
@@ -40,7 +40,7 @@ def _in_release(snapshot: Snapshot, node: Applied, action: str) -> Found:
                 yield hook, at_link(Occurrence("hook-too-early", severity, cause=cause), link)
 
 
-def _turn(resource: Resource, node: Applied, action: str) -> _Turn | None:
+def _turn(resource: Resource, node: Node, action: str) -> _Turn | None:
     """When this install or upgrade first creates the object, if it does."""
     is_argocd = node.deployer is ARGOCD
     if is_argocd and resource.annotations.keys() & _ARGOCD_ORDER:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from bot import limits
 from bot.kube import fields
 from bot.kube.fields import FieldPath
 from bot.model.snapshot import Snapshot
+from bot.plumbing import limits
 
 # What Go's templates print for a value that does not exist.
 _NOTHING = re.compile(r"<nil>|<no value>")

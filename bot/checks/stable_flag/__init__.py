@@ -24,12 +24,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bot.checks import Change, Check
 from bot.checks.stable_flag import retries
 from bot.kube import edges, fields, flags
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Ref, Resource
 from bot.model import steps
-from bot.model.check import Check
 from bot.model.findings import Occurrence, Severity
 from bot.model.messages import Message
 from bot.model.names import Names
@@ -37,7 +37,7 @@ from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import RETRY, StepId
-from bot.phrases import some
+from bot.plumbing.phrases import some
 
 PARAMETERS = {
     "type": "object",
@@ -101,7 +101,8 @@ def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
     return not policy.params or bool(_named(rehearsal, policy))
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     if policy.params:
         for flag in _named(rehearsal, policy):
             yield from _broken_rules(rehearsal, flag, policy.params.get("expect", {}))

@@ -34,16 +34,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from bot.checks import Change, Check
 from bot.checks.valid_objects import pod_security, slips
 from bot.checks.valid_objects.refused import Refused
-from bot.model.check import Check
 from bot.model.findings import Occurrence
 from bot.model.messages import Message
 from bot.model.policy import Policy
-from bot.model.snapshot import Rehearsal
 
 
-def check(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    rehearsal = change.head
     refused, in_templates = Refused(rehearsal), slips.Slips(rehearsal)
     for snapshot in rehearsal.at(policy.steps):
         refusals = list(refused.at(snapshot))

@@ -8,10 +8,10 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource, dig, mappings_at
 from bot.kube.validation import Refusal
 from bot.kube.validation.walk import is_placeholder
-from bot.memoize import by_content
 from bot.model.findings import Occurrence, Severity
 from bot.model.messages import variant
-from bot.model.snapshot import Applied, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
+from bot.plumbing.memoize import by_content
 
 _MOST_OF_ONE_OBJECT = 50
 
@@ -103,11 +103,11 @@ def _doubt(snapshot: Snapshot, resource: Resource, refusal: Refusal, crd: Body |
     return "webhook" if crd and may_be_filled and _may_be_mutated(snapshot, resource, crd) else None
 
 
-def lacks_values(node: Applied) -> bool:
+def lacks_values(node: Node) -> bool:
     return bool(node.request and node.request.unknown)
 
 
-def has_variables(node: Applied) -> bool:
+def has_variables(node: Node) -> bool:
     return bool(node.request and is_placeholder(repr((node.request.values, node.request.assignments))))
 
 

@@ -15,7 +15,7 @@ from bot.kube.objects import Body, Ref, Resource, dig
 from bot.kube.validation.repeated_keys import repeated_keys
 from bot.model.findings import Occurrence
 from bot.model.messages import variant
-from bot.model.snapshot import Applied, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 
 _WORDS = {"<nil>": "text-nil", "<no value>": "text-no-value"}
 _NOTHING = re.compile("|".join(_WORDS))
@@ -39,7 +39,7 @@ class Slips:
                         yield resource, found
             yield from _without_namespace(rendered, node)
 
-    def _in_object(self, resource: Resource, node: Applied) -> Iterator[Occurrence]:
+    def _in_object(self, resource: Resource, node: Node) -> Iterator[Occurrence]:
         for path in dict.fromkeys(one.path for one in repeated_keys(resource.text)):
             if fields.get(resource.body, path) is not fields.MISSING:
                 yield Occurrence(
@@ -74,7 +74,7 @@ def _nothings(body: Body) -> list[tuple[FieldPath, str, bool]]:
     ]
 
 
-def _without_namespace(resources: list[Resource], node: Applied) -> Found:
+def _without_namespace(resources: list[Resource], node: Node) -> Found:
     """Subcharts have their own customs, so each chart is looked at alone."""
     charts = defaultdict(list)
     for resource in _namespaced(resources):

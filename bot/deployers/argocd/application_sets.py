@@ -9,13 +9,13 @@ from bot.deployers.argocd.plain_source import BY_HAND, folder_digest
 from bot.deployers.argocd.repositories import is_git, sources_of, value_files
 from bot.deployers.argocd.rules import APPLICATION_SET, FINALIZER
 from bot.deployers.context import Context
-from bot.errors import BadInput
 from bot.git.tree import join
 from bot.helm import values
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, Resource, dig, is_application_set, mapping_at, mappings_at, text_at
 from bot.kustomize.inputs import OutOfSight
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
+from bot.plumbing.errors import BadInput
 
 _ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _FIELD = re.compile(r'\$?((?:\.\w+)+)|index \$?((?:\.\w+)+|\.)((?: +"[^"]*")+)')
@@ -40,11 +40,11 @@ class ApplicationSets:
     def add(self, owners: Sequence[Resource]) -> None:
         self._waiting += owners
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         owners, self._waiting = self._waiting, []
         return [self._apply(owner) for owner in owners]
 
-    def _apply(self, owner: Resource) -> Applied:
+    def _apply(self, owner: Resource) -> Node:
         spec = mapping_at(owner.body, "spec")
         objects: list[Resource] = []
         failures = []
@@ -52,13 +52,13 @@ class ApplicationSets:
             try:
                 objects += [_application(owner, body) for body in _generated(spec, generator)]
             except OutOfSight as error:
-                failures.append(Failure(str(error), way_out=BY_HAND))
+                failures.append(Failure(str(error), remedy=BY_HAND))
             except BadInput as error:
                 failures.append(Failure(str(error)))
         folders = sorted(_folders(spec)) if failures else ()
         reads = {"files": [folder_digest(self._context.tree, folder) for folder in folders]}
         failure = max(failures, key=lambda one: one.is_certain, default=None)
-        return Applied(APPLICATION_SET, owner, tuple(objects), failure=failure, reads=reads)
+        return Node(APPLICATION_SET, owner, tuple(objects), failure=failure, reads=reads)
 
 
 def _folders(spec: Body) -> set[str]:

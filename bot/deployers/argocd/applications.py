@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from bot import programs
-from bot.cache import key
 from bot.deployers.argocd import plain_source, rules
 from bot.deployers.argocd.helm_source import Files, HelmSource, packaged_chart
 from bot.deployers.argocd.plain_source import BY_HAND
@@ -15,7 +13,6 @@ from bot.deployers.argocd.rules import ARGOCD
 from bot.deployers.context import Context
 from bot.deployers.flux.model import is_unknown
 from bot.deployers.releasing import SKIPPED, Order, release_all
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree, is_within, join
 from bot.helm import values
 from bot.kube import documents, kinds
@@ -23,7 +20,10 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at
 from bot.kustomize.inputs import kustomization_file
 from bot.model.request import ChartSource
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
+from bot.plumbing import programs
+from bot.plumbing.cache import key
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _ADDRESS = ("repoURL", "path", "chart", "targetRevision")
 
@@ -40,7 +40,7 @@ class Applications:
     def add(self, owners: Sequence[Resource]) -> None:
         self._waiting += owners
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         owners, self._waiting = self._waiting, []
         if not owners:
             return []
@@ -66,18 +66,18 @@ class _NoFolder(BadInput):
 class _Application:
     def __init__(self, owner: Resource, context: Context, repositories: Repositories) -> None:
         self._owner, self._context, self._repositories = owner, context, repositories
-        self._node = Applied(ARGOCD, owner)
+        self._node = Node(ARGOCD, owner)
         self._spec = mapping_at(owner.body, "spec")
         self._sources = sources_of(self._spec)
         self._fetches = context.renders(owner.ref)
 
-    def parts(self) -> list[Order | Applied]:
+    def parts(self) -> list[Order | Node]:
         """For each source that deploys something: the release that it asks for, or its objects."""
         if self._context.snapshot.step.twin:  # a second release of the root shares the Application itself
             return [replace(self._node, failure=SKIPPED)]
         if not self._sources:
-            return [self._failed(Failure("it has no source that daytwo follows", way_out=BY_HAND))]
-        parts: list[Order | Applied] = []
+            return [self._failed(Failure("it has no source that daytwo follows", remedy=BY_HAND))]
+        parts: list[Order | Node] = []
         for index, source in enumerate(self._sources):
             if source.get("ref") and not source.get("path") and not source.get("chart"):
                 continue
@@ -87,12 +87,12 @@ class _Application:
             except BadInput as error:
                 if self._context.charts:  # a repository may answer otherwise tomorrow
                     self._context.charts.is_settled = False
-                way_out = error.remedy if isinstance(error, OutOfReach) else ""
+                remedy = error.remedy if isinstance(error, OutOfReach) else ""
                 field = (*at, "path") if isinstance(error, _NoFolder) else ()
-                parts.append(self._failed(Failure(str(error), way_out=way_out, field=field)))
+                parts.append(self._failed(Failure(str(error), remedy=remedy, field=field)))
         return parts
 
-    def joined(self, parts: list[Applied]) -> Applied:
+    def joined(self, parts: list[Node]) -> Node:
         """One node, with the first chart as its release. Of two objects with one name, the last wins."""
         deploying = [
             one for one in self._sources if not one.get("ref") or one.get("path") or one.get("chart")
@@ -124,7 +124,7 @@ class _Application:
         except BadInput:
             return False
 
-    def _placed(self, part: Applied, source: Body) -> Iterator[Resource]:
+    def _placed(self, part: Node, source: Body) -> Iterator[Resource]:
         namespace = rules.target_namespace(self._owner)
         for one in part.objects:
             is_seed = self._is_seed(one.ref)
@@ -145,10 +145,10 @@ class _Application:
             ref = ref._replace(namespace=owner.ref.namespace)
         return ref == owner.ref and bool(self._context.scenario.seeds) and not owner.applier
 
-    def _failed(self, failure: Failure) -> Applied:
+    def _failed(self, failure: Failure) -> Node:
         return replace(self._node, failure=failure, reads={"failure": failure.message})
 
-    def _part(self, source: Body, at: FieldPath) -> Order | Applied:
+    def _part(self, source: Body, at: FieldPath) -> Order | Node:
         if any(is_unknown(text_at(source, name)) for name in _ADDRESS):
             raise OutOfReach("its source is named with a variable that cannot be read", BY_HAND)
         if not is_git(source):
@@ -253,4 +253,4 @@ def _excused(failure: Failure, source: Body) -> Failure:
     helm = mapping_at(source, "helm")
     by_schema = helm.get("skipSchemaValidation") and "specifications of the schema" in failure.message
     is_excused = failure.is_certain and (by_schema or helm.get("apiVersions") or helm.get("kubeVersion"))
-    return failure._replace(way_out=BY_HAND) if is_excused else failure
+    return failure._replace(remedy=BY_HAND) if is_excused else failure

@@ -7,14 +7,14 @@ from functools import partial
 
 from bot.deployers.argocd.repositories import folder_of, is_git, value_files
 from bot.deployers.argocd.rules import target_namespace
-from bot.errors import BadInput, OutOfReach
 from bot.git.tree import Tree, join
 from bot.helm import values
-from bot.helm.chart import ChartFile
 from bot.kube import documents
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource, mapping_at, mappings_at, text_at
+from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest, ValuesLayer
+from bot.plumbing.errors import BadInput, OutOfReach
 
 # The commit differs between the two sides, and is no part of the change.
 _REVISION = "c0ffee0123456789c0ffee0123456789c0ffee01"

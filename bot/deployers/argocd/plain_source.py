@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from bot import programs
-from bot.cache import Cache
 from bot.deployers.argocd.repositories import folder_of
-from bot.errors import BadInput
 from bot.git.traced import TracedTree, answers
 from bot.git.tree import Tree, join
 from bot.helm import manifests
@@ -17,6 +14,9 @@ from bot.kube.objects import Body, dig, mapping_at, mappings_at, text_at, texts_
 from bot.kustomize import build, inputs
 from bot.kustomize.inputs import OutOfSight
 from bot.model.snapshot import Failure
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache
+from bot.plumbing.errors import BadInput
 from bot.project.manifests import scan
 
 BY_HAND = "Review it by hand."
@@ -45,7 +45,7 @@ def read(tree: Tree, source: Body, tool: str, cache: Cache) -> Plain:
         found = _kustomized(checkout, source, cache) if tool == "kustomize" else _listed(checkout, source)
         objects.extend(found)
     except (OutOfSight, programs.OverLimit) as error:
-        failure = Failure(str(error), way_out=BY_HAND)
+        failure = Failure(str(error), remedy=BY_HAND)
     except BadInput as error:
         failure = Failure(str(error))
     # A build that lacks only its remote bases has read all that it needs from here.

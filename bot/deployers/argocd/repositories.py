@@ -4,15 +4,15 @@ import re
 from contextlib import suppress
 
 from bot.deployers.context import Context
-from bot.errors import BadInput
+from bot.fetch import versions
 from bot.git.remote import owner_and_name
 from bot.git.tree import Tree, join
-from bot.globs import selected
-from bot.helm.dependencies import versions
 from bot.helm.sources import GitRef
 from bot.kube.objects import Body, mapping_at, mappings_at, text_at, texts_at
 from bot.model.request import ChartSource
-from bot.model.snapshot import Applied
+from bot.model.snapshot import Node
+from bot.plumbing.errors import BadInput
+from bot.plumbing.globs import selected
 
 _PINNED = re.compile(r"[0-9a-f]{7,40}|refs/tags/.*|(.*[-/@_])?v?\d+\.\d+\.\d+.*")
 
@@ -33,7 +33,7 @@ def value_files(source: Body) -> list[str]:
     return texts_at(source, "helm", "valueFiles")
 
 
-def own_sources(node: Applied) -> list[Body]:
+def own_sources(node: Node) -> list[Body]:
     """Those of an Application's sources that were found in this repository."""
     return mappings_at(node.reads, "own")
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from bot import limits
-from bot.errors import BadInput
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Kind, Tree, blob_id, folders_of, join
 from bot.helm import values
 from bot.kube import documents
 from bot.kube.objects import Body, mappings_at, texts_at
 from bot.kustomize.inputs import OutOfSight
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
 
 _GLOB = re.compile(r"[*?\[\]]")
 

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from bot import programs
-from bot.cache import Cache
 from bot.deployers.flux.sops import without_ciphertext
 from bot.deployers.flux.substitution import Substituted, Variables, substitute
 from bot.deployers.flux.units import path_of
-from bot.errors import BadInput
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, join
 from bot.kube.objects import Resource, mapping_at, texts_at
 from bot.kustomize import batch, build, inputs
 from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import BuildInputs, OutOfSight
+from bot.plumbing import programs
+from bot.plumbing.cache import Cache
+from bot.plumbing.errors import BadInput
 
 _READ = ("path", "components", "ignoreMissingComponents", *build.SETTINGS)
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from bot import limits
-from bot.errors import BadInput
 from bot.kustomize.inputs import OutOfSight
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput
 
 _DEEPEST = 20
 _OPENING = re.compile(r"\$\$|\$\{")

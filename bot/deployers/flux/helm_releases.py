@@ -9,11 +9,11 @@ from bot.deployers.flux.release_values import values_of
 from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.deployers.flux.units import target_cluster
 from bot.deployers.releasing import Order, release_all
-from bot.errors import BadInput, OutOfReach
 from bot.kube import edges
 from bot.kube.objects import Ref, Resource, is_helm_release, mapping_at, mappings_at
 from bot.model.request import ReleaseRequest
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
+from bot.plumbing.errors import BadInput, OutOfReach
 
 
 class HelmReleases:
@@ -29,7 +29,7 @@ class HelmReleases:
         self._waiting |= {owner.ref: owner for owner in owners}
         self._needs |= {owner.ref: edges.dependencies(owner) for owner in owners}
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         """Those that wait for no other, first if they have their values too. In a cycle, all."""
         waiting = self._waiting.keys()
         free = [owner for ref, owner in self._waiting.items() if waiting.isdisjoint(self._needs[ref])]
@@ -40,8 +40,8 @@ class HelmReleases:
             try:
                 orders.append(self._order(owner))
             except BadInput as error:
-                failure = Failure(str(error), way_out=error.remedy if isinstance(error, OutOfReach) else "")
-                refused.append(Applied(HELM_CONTROLLER, owner, failure=failure))
+                failure = Failure(str(error), remedy=error.remedy if isinstance(error, OutOfReach) else "")
+                refused.append(Node(HELM_CONTROLLER, owner, failure=failure))
         return [*refused, *release_all(orders, self._context)] if orders else refused
 
     def _has_values(self, owner: Resource) -> bool:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from bot.deployers.context import Context
 from bot.deployers.flux import substitution
 from bot.deployers.flux.builder import Build, builder_for
-from bot.deployers.flux.model import AppliedKustomization, Undefined, is_unknown
+from bot.deployers.flux.model import KustomizationNode, Undefined, is_unknown
 from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER
 from bot.deployers.flux.units import path_of, source_of, target_cluster
 from bot.deployers.post_render import with_metadata
-from bot.errors import BadInput
 from bot.git.tree import Tree
 from bot.kube import kinds
 from bot.kube.objects import Ref, Resource, dig, is_kustomization, mapping_at
 from bot.kustomize.inputs import OutOfSight
-from bot.model.snapshot import Applied, Failure
+from bot.model.snapshot import Failure, Node
+from bot.plumbing.errors import BadInput
 
 _BY_HAND = "Review it by hand. If its source is this repository, name that source under `sources`."
 
@@ -23,7 +23,7 @@ class Kustomizations:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._unopened: list[Resource] = []  # an ArtifactGenerator may yet arrive for these
-        self._refused: list[Applied] = []
+        self._refused: list[Node] = []
         self._waiting: list[tuple[Resource, Build]] = []
         self._trees: dict[Ref, Tree] = {}
 
@@ -52,7 +52,7 @@ class Kustomizations:
             builds = builder_for(tree).builds(wanted, tree, self._context.cache)
             self._waiting += zip(wanted, builds, strict=True)
 
-    def reconcile(self) -> list[Applied]:
+    def reconcile(self) -> list[Node]:
         """Those that have all their variables; failing that, those that may bring some; else all."""
         if not self._waiting:
             self._build(self._unopened)
@@ -72,14 +72,14 @@ class Kustomizations:
         refused, self._refused = self._refused, []
         return [*refused, *(self._apply(owner, build) for owner, build in ready)]
 
-    def _open(self, owner: Resource) -> Tree | Applied:
+    def _open(self, owner: Resource) -> Tree | Node:
         """The files of its source, or the node that says why it cannot be built."""
         source, path, sources = source_of(owner), path_of(owner), self._context.sources
         try:
             tree = sources.open(source)
         except (BadInput, OutOfSight) as error:
             failure = _failure(str(error), isinstance(error, BadInput))
-            return AppliedKustomization(KUSTOMIZE_CONTROLLER, owner, failure=failure)
+            return KustomizationNode(KUSTOMIZE_CONTROLLER, owner, failure=failure)
         if tree and tree.is_folder(path):
             return tree
         cause = f"its source, {source}, is not this repository"
@@ -89,14 +89,14 @@ class Kustomizations:
             )
         is_certain = bool(tree) and sources.is_certain(source)
         is_open = self._context.scenario.sources is None and not self._context.tree.is_folder(path)
-        return AppliedKustomization(
+        return KustomizationNode(
             KUSTOMIZE_CONTROLLER,
             owner,
             failure=_failure(cause, is_certain)._replace(field=("spec", "path") if tree else ()),
             has_siblings=bool(tree) if is_open and not is_certain else None,
         )
 
-    def _apply(self, owner: Resource, build: Build) -> Applied:
+    def _apply(self, owner: Resource, build: Build) -> Node:
         tree = self._trees[owner.ref]
         failures = [_failure(build.problem, build.broken)] if build.problem else []
         variables = substitution.variables(owner, self._context.find)
@@ -134,10 +134,10 @@ class Kustomizations:
             )
             self._context.applied.setdefault(ref, objects[-1])
         failure = max(failures, key=lambda one: one.is_certain, default=None)
-        return AppliedKustomization(
+        return KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,), tree=tree
         )
 
 
 def _failure(cause: str, is_certain: bool) -> Failure:
-    return Failure(cause, way_out="" if is_certain else _BY_HAND)
+    return Failure(cause, remedy="" if is_certain else _BY_HAND)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.git.tree import Tree
 from bot.kube.objects import Body, Resource
-from bot.model.snapshot import Applied, Snapshot
+from bot.model.snapshot import Node, Snapshot
 
 
 class Undefined(NamedTuple):
@@ -18,7 +18,7 @@ class Undefined(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class AppliedKustomization(Applied):
+class KustomizationNode(Node):
     """Each number is a place in `objects`."""
 
     undefined: tuple[tuple[int, Undefined], ...] = ()
@@ -29,8 +29,8 @@ class AppliedKustomization(Applied):
     tree: Tree | None = None  # the files of its source, if it was built
 
 
-def _kustomizations(snapshot: Snapshot) -> list[AppliedKustomization]:
-    return [node for node in snapshot.children.values() if isinstance(node, AppliedKustomization)]
+def _kustomizations(snapshot: Snapshot) -> list[KustomizationNode]:
+    return [node for node in snapshot.children.values() if isinstance(node, KustomizationNode)]
 
 
 def undefined(snapshot: Snapshot) -> list[tuple[Resource, Undefined]]:

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from bot.deployers.context import Context
 from bot.deployers.flux.model import is_unknown
-from bot.errors import OutOfReach
+from bot.fetch import versions
 from bot.git.tree import Tree, join
-from bot.helm.dependencies import versions
 from bot.helm.sources import GitRef
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, mapping_at, text_at, texts_at
 from bot.model.request import ChartSource
 from bot.model.stamps import Stamp
+from bot.plumbing.errors import OutOfReach
 
 _GIVE_A_FIXTURE = (
     "Add that object to the `cluster` fixtures. If it is this repository, name it under `sources`."

@@ -4,11 +4,11 @@ import re
 from typing import Any, NamedTuple
 
 from bot.deployers.context import Context
-from bot.errors import BadInput
 from bot.helm import values
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Resource, data_of, is_secret, mapping_at, mappings_at
 from bot.model.request import ValuesLayer
+from bot.plumbing.errors import BadInput
 
 
 class Values(NamedTuple):

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
-from bot.cache import Memo, key
 from bot.deployers.flux.artifacts import Artifact
-from bot.errors import BadInput
 from bot.git.remote import owner_and_name
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, join
-from bot.globs import selected
 from bot.kube.objects import Body, Ref, dig, mappings_at
 from bot.kustomize.inputs import OutOfSight
 from bot.model.scenario import Scenario
+from bot.plumbing.cache import Memo, key
+from bot.plumbing.errors import BadInput
+from bot.plumbing.globs import selected
 
 GROUP = "source.toolkit.fluxcd.io"
 

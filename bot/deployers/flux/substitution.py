@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from bot.deployers.flux import envsubst
 from bot.deployers.flux.sops import is_encrypted
-from bot.errors import BadInput
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, Resource, dig, is_secret, mapping_at, mappings_at, text_at
 from bot.kustomize.build import Built
+from bot.plumbing.errors import BadInput
 
 _OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

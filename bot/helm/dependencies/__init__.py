@@ -1,13 +1,1 @@
 """The charts that a chart depends on but does not hold: what `helm dependency build` would add."""
-
-import os
-
-
-def host_patterns(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())
-
-
-def allowed_hosts() -> tuple[str, ...] | None:
-    """For the command line, where an unset DAYTWO_DEPENDENCY_HOSTS allows any host, and an empty one none."""
-    text = os.environ.get("DAYTWO_DEPENDENCY_HOSTS")
-    return None if text is None else host_patterns(text)

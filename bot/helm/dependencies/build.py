@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot import limits
-from bot.errors import BadInput, OutOfReach
+from bot.fetch.archives import Archives, Wanted
+from bot.fetch.versions import example, is_constraint, satisfies
 from bot.git.tree import Tree, join
-from bot.helm.chart import ChartFile, chart_files, helmignore, loose_file, metadata, unpacked
+from bot.helm.chart import chart_files, helmignore, metadata, unpacked
 from bot.helm.dependencies.declared import Dependency, declared, is_stale, locked
-from bot.helm.dependencies.remote import Archives, Wanted
-from bot.helm.dependencies.versions import example, is_constraint, satisfies
+from bot.model.chart_file import ChartFile, loose_file
+from bot.plumbing import limits
+from bot.plumbing.errors import BadInput, OutOfReach
 
 Files = dict[str, ChartFile]
 

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from bot.errors import BadInput
+from bot.fetch.versions import satisfies
 from bot.git.tree import Tree, join
 from bot.helm import values
-from bot.helm.chart import ChartFile, metadata, repository_file
-from bot.helm.dependencies.versions import satisfies
+from bot.helm.chart import metadata, repository_file
 from bot.kube.objects import dig, mappings_at
+from bot.model.chart_file import ChartFile
 from bot.model.scenario import Scenario
+from bot.plumbing.errors import BadInput
 
 _MOST_DEPENDENCIES = 500
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")

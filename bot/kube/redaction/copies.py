@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from urllib.parse import quote, unquote
 
-from bot.memoize import by_content
+from bot.plumbing.memoize import by_content
 
 _ESCAPE = re.compile(
     r"(?:%(?:25)*[\dA-Fa-f]{2})+|\\+(?:(u[Dd][\dA-Fa-f]{3}\\+)?u[\dA-Fa-f]{4}|x[\dA-Fa-f]{2}|U000[\dA-Fa-f]{5}|[nrt]|)"

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from bot import limits
 from bot.kube import fields
 from bot.kube.redaction.redactor import HIDDEN
 from bot.kube.redaction.secrets import DATA, Hidden, is_password
+from bot.plumbing import limits
 
 # Under `tokens` or `apiKeys`, the keys may be the credentials.
 _lists_credentials = re.compile(r"(?i)(passwords|tokens|secrets|keys|credentials|users)$").search

@@ -10,7 +10,7 @@ from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, dig
 from bot.kube.redaction.copies import Copies, fits
 from bot.kube.redaction.secrets import Hidden, Reopened, is_secret_field, masked, values_in
-from bot.memoize import by_content
+from bot.plumbing.memoize import by_content
 
 HIDDEN = "(hidden)"
 _SHORT = 2000  # characters

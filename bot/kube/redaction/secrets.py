@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bot import limits
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, is_secret
+from bot.plumbing import limits
 
 _WORDS = "passw(?:or)?d|passphrase|token|secret"
 _PASSWORD = rf"(?:{_WORDS}|(?:api|access|private|secret)_?key)"

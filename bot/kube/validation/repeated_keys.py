@@ -9,7 +9,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from bot.kube.documents import scalar
 from bot.kube.fields import FieldPath
-from bot.memoize import by_content
+from bot.plumbing.memoize import by_content
 
 
 class Repeat(NamedTuple):

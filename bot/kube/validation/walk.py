@@ -7,7 +7,7 @@ from typing import Any
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, mapping_at
 from bot.kube.validation.refusal import UNKNOWN, Refusal, When
-from bot.phrases import nearest, some
+from bot.plumbing.phrases import nearest, some
 
 # A variable that Flux could not be seen to substitute, a value that SOPS or Argo CD's Vault plugin fills
 # in, and daytwo's own stand-ins for a generated name and for the stamp on a chart's version.

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from bot.cache import Memo
 from bot.git.tree import Tree
 from bot.kube.objects import Ref
 from bot.model.findings import Location
-from bot.model.snapshot import Applied, Cluster, Rehearsal
+from bot.model.snapshot import Cluster, Node, Rehearsal
 from bot.model.values import IdleValue, ValuePlace, ValuesReview
+from bot.plumbing.cache import Memo
 from bot.review.values.effects import Effects, Load
 from bot.review.values.ignored import Ignored
 from bot.review.values.release import Comparison, Values
@@ -70,7 +70,7 @@ class ValuesReviewer:
             if node.chart and not node.failure
         }
 
-    def _values(self, node: Applied, side: str, cluster: Cluster) -> Values:
+    def _values(self, node: Node, side: str, cluster: Cluster) -> Values:
         return Values(node, self.trees[side], self.memo, partial(Effects, node, cluster, self.load))
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from bot.cluster.api import Api
 from bot.helm import values
-from bot.helm.chart import loose_file
 from bot.helm.inputs import ReleaseSpec
 from bot.helm.release import LoadedChart, Variant
 from bot.kube import fields, kinds
 from bot.kube.objects import Ref
 from bot.model import volatility
-from bot.model.snapshot import Applied, Cluster, Release
+from bot.model.chart_file import loose_file
+from bot.model.snapshot import Cluster, Node, Release
 from bot.model.values import Keys
 
 MOST_RENDERS = 7  # with markers, for one question
@@ -30,7 +30,7 @@ class Effects:
     """
 
     def __init__(
-        self, node: Applied, cluster: Cluster, load: Load, alone: bool = False, only: Ref | None = None
+        self, node: Node, cluster: Cluster, load: Load, alone: bool = False, only: Ref | None = None
     ) -> None:
         assert node.chart and node.release
         self._chart, self._cluster, self._load, self._alone = node.chart, cluster, load, alone

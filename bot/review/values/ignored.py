@@ -22,7 +22,7 @@ from bot.review.values import losses
 from bot.review.values.effects import Effects, Group
 from bot.review.values.reads import Reads
 from bot.review.values.release import Values, at
-from bot.trace.templates import Piece
+from bot.templates.pieces import Piece
 
 MOST = 6  # suspects of one release that get renders of their own
 

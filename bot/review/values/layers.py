@@ -10,7 +10,7 @@ from bot.helm import values
 from bot.kube import fields
 from bot.kube.objects import Body, Resource
 from bot.model.findings import Location, in_file
-from bot.model.snapshot import Applied
+from bot.model.snapshot import Node
 from bot.model.values import Keys, ValuePlace
 from bot.review.values.written import written
 from bot.trace import layers
@@ -43,13 +43,13 @@ class Layer:
         return layers.of_file(self.file, self.text)
 
 
-def defaults(node: Applied) -> Layer:
+def defaults(node: Node) -> Layer:
     assert node.chart
     text = node.chart.contents.get("values.yaml", b"")
     return Layer(values.of_file(text), text, node.chart.paths.get("values.yaml"))
 
 
-def given(node: Applied, tree: Tree) -> Iterator[Layer]:
+def given(node: Node, tree: Tree) -> Iterator[Layer]:
     """The last one wins."""
     assert node.chart
 

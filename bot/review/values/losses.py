@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bot.kube import fields
 from bot.kube.fields import MISSING
 from bot.kube.objects import Body, Ref
-from bot.model.snapshot import Applied
+from bot.model.snapshot import Node
 
 
 class Loss(NamedTuple):
@@ -19,7 +19,7 @@ class Loss(NamedTuple):
 
 
 class Losses:
-    def __init__(self, base: Applied, head: Applied) -> None:
+    def __init__(self, base: Node, head: Node) -> None:
         self._after = {one.ref: fields.readable(one.body) for one in head.objects}
         self._all = [
             Loss(one.ref, *change)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from bot.helm import chart
 from bot.kube.objects import mappings_at
 from bot.model.values import Keys
-from bot.trace.expressions import Call, Expression, Literal, Selection
-from bot.trace.templates import Piece, Scope, Templates
+from bot.templates.expressions import Call, Expression, Literal, Selection
+from bot.templates.pieces import Piece, Scope, Templates
 
 _ANY = "*"  # a key that only the render knows
 _LONGEST = 14  # keys in a path; a helper that calls itself would go on for ever

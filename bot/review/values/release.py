@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
-from bot.cache import Memo
 from bot.git.tree import Tree
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import MISSING
 from bot.kube.objects import Body
-from bot.model.snapshot import Applied
+from bot.model.snapshot import Node
 from bot.model.values import IdleValue, Keys
-from bot.phrases import nearest
+from bot.plumbing.cache import Memo
+from bot.plumbing.phrases import nearest
 from bot.review.values import layers
 from bot.review.values.effects import Effects, Group
 from bot.review.values.layers import Layer
@@ -33,7 +33,7 @@ _FOR_OTHERS = re.compile(r"global|tags|exports|enabled|x-.*|[_.$].*")
 class Values:
     """Of one release on one side."""
 
-    node: Applied
+    node: Node
     tree: Tree
     memo: Memo
     effects: Callable[..., Effects]

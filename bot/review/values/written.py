@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from bot.errors import BadInput
 from bot.kube import documents
 from bot.kube.fields import FieldPath
 from bot.kube.validation.repeated_keys import Repeat, repeated_keys
+from bot.plumbing.errors import BadInput
 from bot.trace.positions import Text
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bot import limits
+from bot.plumbing import limits
 
 STRING = r'"(?:\\.|[^"\\\n])*+"|`[^`]*+`|' + r"'(?:\\.|[^'\\\n])*+'"
 _TOKEN = re.compile(rf"{STRING}|[(|]|\)[\w.]*|[^\s()|\"`']+")

@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from bot import limits
-from bot.errors import MachineFault
+from bot.plumbing import limits
+from bot.plumbing.errors import MachineFault
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ def key(*parts: Any) -> str:
 def code_version() -> str:
     """Belongs in the key of whatever daytwo's own logic computed, so that an upgrade is a miss."""
     digest = hashlib.sha256()
-    for folder, inner, names in os.walk(Path(__file__).parent):
+    for folder, inner, names in os.walk(Path(__file__).parents[1]):
         inner[:] = sorted(set(inner) - {"__pycache__"})
         for name in sorted(names):
             with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 - pathlib doubles the cost

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from bot.errors import BadInput
+from bot.plumbing.errors import BadInput
 
 _SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
 _VERSION = re.compile(rf"v?(\d{{1,18}})(?:\.(\d{{1,18}}))?(?:\.(\d{{1,18}}))?{_SUFFIX}")

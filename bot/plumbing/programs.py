@@ -14,8 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from bot import faults, limits
-from bot.errors import BadInput, CannotCheck, MachineFault
+from bot.plumbing import faults, limits
+from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
 
 _PACKAGES = {"helm": "kubernetes-helm", "kube-apiserver": "kubernetes-server"}
 # Go's default collects garbage far too often for a program that ends within seconds, and on a second
@@ -70,7 +70,7 @@ def provide(name: str, version: str | None = None) -> Path:
 def _install(spec: str, prefix: Path) -> None:
     from filelock import FileLock
 
-    command = [sys.executable, "-P", "-m", "bot.conda", spec, str(prefix)]
+    command = [sys.executable, "-P", "-m", "bot.plumbing.conda", spec, str(prefix)]
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(prefix.parent / "lock"):

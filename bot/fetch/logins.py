@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from bot.errors import BadInput
 from bot.kube import documents
 from bot.kube.objects import dig, mapping_at, mappings_at
+from bot.plumbing.errors import BadInput
 
 
 def basic(user: object, password: object) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from bot.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck
 
 Mirrors = Mapping[str, str]  # prefixes, with no slash at the end
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from bot.errors import MachineFault
+from bot.plumbing.errors import MachineFault
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bot.errors import BadInput, OutOfReach
-from bot.helm.dependencies import versions
-from bot.helm.dependencies.download import Client, Network, shown
-from bot.helm.dependencies.mirrors import mirrored
+from bot.fetch import versions
+from bot.fetch.download import Client, Network, shown
+from bot.fetch.mirrors import mirrored
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _SERVICE = "/info/refs?service=git-upload-pack"
 _LINE = re.compile(rb"([0-9a-f]{40}) (HEAD|refs/[^\s\0:*]+)")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from bot.errors import BadInput, OutOfReach
-from bot.helm.dependencies import logins, versions
-from bot.helm.dependencies.download import Answer, Client, resolved, shown
+from bot.fetch import logins, versions
+from bot.fetch.download import Answer, Client, resolved, shown
 from bot.kube.objects import dig, mappings_at, texts_at
+from bot.plumbing.errors import BadInput, OutOfReach
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 

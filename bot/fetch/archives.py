@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from bot.cache import Cache, key
-from bot.errors import BadInput, OutOfReach
-from bot.helm.chart import ChartFile, loose_file
-from bot.helm.dependencies import logins, mirrors, versions
-from bot.helm.dependencies.download import Client, Network, shown
-from bot.helm.dependencies.index import ChartIndex
-from bot.helm.dependencies.registry import DIGEST, Registry
+from bot.fetch import logins, mirrors, versions
+from bot.fetch.download import Client, Network, shown
+from bot.fetch.index import ChartIndex
+from bot.fetch.registry import DIGEST, Registry
+from bot.model.chart_file import ChartFile, loose_file
+from bot.plumbing.cache import Cache, key
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _RANGE_SECONDS = 3600
 

@@ -13,10 +13,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from bot.kube.objects import Body, dig
-from bot.trace import expressions
-from bot.trace.expressions import Call, Expression, Literal, Selection
-from bot.trace.flows import ANY, TOP, Flows, Read, Sources
-from bot.trace.templates import Piece, Scope, Templates
+from bot.templates import expressions
+from bot.templates.expressions import Call, Expression, Literal, Selection
+from bot.templates.flows import ANY, TOP, Flows, Read, Sources
+from bot.templates.pieces import Piece, Scope, Templates
 
 Path = tuple[str, ...]
 Switches = Mapping[Path, bool | str]

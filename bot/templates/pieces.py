@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.trace import expressions
-from bot.trace.expressions import STRING, Expression
+from bot.templates import expressions
+from bot.templates.expressions import STRING, Expression
 
 _TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/.*")
 _ACTION = re.compile(
@@ -76,6 +76,9 @@ class Piece:
                 if branch.pipeline:
                     yield branch
                 branch = branch.otherwise
+
+
+Stack = tuple[Piece, ...]  # a piece, after the actions that included it
 
 
 class Templates:

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from bot.trace import expressions
-from bot.trace.expressions import Call, Expression, Literal, Selection
-from bot.trace.source_map import Stack
-from bot.trace.templates import Piece, Scope, Templates
+from bot.templates import expressions
+from bot.templates.expressions import Call, Expression, Literal, Selection
+from bot.templates.pieces import Piece, Scope, Stack, Templates
 
 ANY = "*"  # a key that only the render knows
 

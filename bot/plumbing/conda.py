@@ -1,4 +1,4 @@
-"""Installs a package from conda-forge: `python -m bot.conda SPEC PREFIX`.
+"""Installs a package from conda-forge: `python -m bot.plumbing.conda SPEC PREFIX`.
 
 It has a process of its own, because rattler leaves threads behind that survive no fork and can crash the
 interpreter as it exits.

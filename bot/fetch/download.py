@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urljoin
 
-from bot import limits
-from bot.cache import Memo
-from bot.errors import BadInput, OutOfReach
-from bot.helm.dependencies.logins import origin
-from bot.helm.dependencies.mirrors import Mirrors, mirrored
+from bot.fetch.logins import origin
+from bot.fetch.mirrors import Mirrors, mirrored
+from bot.plumbing import limits
+from bot.plumbing.cache import Memo
+from bot.plumbing.errors import BadInput, OutOfReach
 
 T = TypeVar("T")
 

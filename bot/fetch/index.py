@@ -4,13 +4,13 @@ import re
 from functools import cached_property, partial
 from typing import Any
 
-from bot.errors import BadInput
-from bot.helm.dependencies import logins, versions
-from bot.helm.dependencies.download import Client, resolved
-from bot.helm.dependencies.mirrors import mirrored
-from bot.helm.dependencies.registry import Registry
+from bot.fetch import logins, versions
+from bot.fetch.download import Client, resolved
+from bot.fetch.mirrors import mirrored
+from bot.fetch.registry import Registry
 from bot.kube import documents
 from bot.kube.objects import mappings_at
+from bot.plumbing.errors import BadInput
 
 
 class ChartIndex:

@@ -1,0 +1,1 @@
+"""All that comes from another host: chart archives and git repositories, from allowed hosts only."""

@@ -1,0 +1,1 @@
+"""What knows nothing of Kubernetes: the cache, running programs, errors, limits and text."""

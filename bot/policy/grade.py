@@ -1,0 +1,33 @@
+"""The one place that decides how severe an occurrence is, and so what blocks."""
+
+from typing import NamedTuple
+
+from bot.model.findings import SEVERITIES, DoubtKind, Occurrence, Severity
+from bot.model.policy import Policy
+
+
+class Grade(NamedTuple):
+    severity: Severity
+    why: tuple[str, ...] = ()  # a sentence for each doubt
+
+
+# The most that an occurrence with that doubt can be, and what the report says of it.
+DOUBTS: dict[DoubtKind, tuple[Severity, str]] = {
+    "unknown-values": ("warning", "unless the values in {} prevent it; daytwo cannot read those"),
+    "unseen": ("warning", "unless {} provides it; daytwo cannot see all that this applies"),
+    "not-evaluated": ("warning", "daytwo could not evaluate {}"),
+    "made-up-values": ("warning", "this may come from the values that daytwo made up"),
+    "base-values": ("warning", "only when a release keeps the base's values, which differ in {}"),
+    "reuse-values": ("error", "only when the upgrade is run with --reuse-values"),
+    "base-fails": ("warning", "this may be an old fault: the base does not render here"),
+}
+
+
+def grade(occurrence: Occurrence, policy: Policy) -> Grade:
+    """As the policy says, else as the check does, and no more than its doubts allow."""
+    severity = occurrence.severity
+    if policy.severity and policy.severity != "off" and not occurrence.gap:
+        severity = policy.severity
+    rows = [(*DOUBTS[doubt.kind], doubt.about) for doubt in occurrence.doubts]
+    severity = max([severity, *(most for most, _, _ in rows)], key=SEVERITIES.index)
+    return Grade(severity, tuple(sentence.format(about) for _, sentence, about in rows))
