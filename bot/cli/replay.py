@@ -100,7 +100,7 @@ def _document(done: list[Replayed], total: int) -> str:
 
 
 def _noise(report: Report) -> list[Finding]:
-    findings = once.told(report).findings
+    findings = once.reported(report).findings
     return [finding for finding in findings if finding.state == "new" and finding.severity != "info"]
 
 

@@ -82,7 +82,7 @@ class _Section(ABC):
         if "steps" in own:
             own["steps"] = tuple(step for step in STEPS if step in own["steps"])
         if "cluster" in own:
-            own["cluster"] = tuple(dict.fromkeys(self._fixtures(at, own["cluster"], outer.chart)))
+            own["fixtures"] = tuple(dict.fromkeys(self._fixtures(at, own.pop("cluster"), outer.chart)))
         return replace(outer, **own)
 
     def _fixtures(self, at: FieldPath, patterns: list[str], chart: str) -> Iterator[str]:

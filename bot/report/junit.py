@@ -14,7 +14,7 @@ def render(report: Report) -> str:
     run = SubElement(suite, "testcase", classname="daytwo", name="the charts can be checked")
     if report.error is not None:
         SubElement(run, "error", message="could not check").text = "\n".join(lines_of(report.error))
-    suite.extend([_case(finding) for finding in once.told(report).findings])
+    suite.extend([_case(finding) for finding in once.reported(report).findings])
     suite.set("tests", str(len(suite)))
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))

@@ -21,7 +21,7 @@ _MARKS = {"error": "❌", "warning": "⚠️", "info": "💬"}
 
 
 def render(report: Report) -> str:
-    report = once.told(report)
+    report = once.reported(report)
     blocks = [f"### {_verdict(report)}", _scope(report)]
     if report.error is not None:
         blocks.append(_fence([f"  {line}" for line in lines_of(report.error)]))

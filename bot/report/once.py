@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.model.findings import Finding, Report
 
 
-def told(report: Report) -> Report:
+def reported(report: Report) -> Report:
     """With one finding for each `cause`, which bears that id as its fingerprint."""
     findings = []
     for first, *others in _grouped(by_place(report.findings), lambda finding: finding.cause):
@@ -18,7 +18,7 @@ def told(report: Report) -> Report:
                 elsewhere=(*first.elsewhere, *others),
             )
         )
-    return replace(report, findings=tuple(findings), if_merged=report.if_merged and told(report.if_merged))
+    return replace(report, findings=tuple(findings), if_merged=report.if_merged and reported(report.if_merged))
 
 
 def by_place(findings: Iterable[Finding]) -> list[Finding]:

@@ -8,7 +8,7 @@ _STYLES = {"error": "1;31", "fail": "1;31", "warning": "1;33", "info": "1;36", "
 
 
 def render(report: Report, color: bool = False) -> str:
-    report = once.told(report)
+    report = once.reported(report)
 
     def paint(text: str, style: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color else text
