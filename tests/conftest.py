@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from bot.fetch import download
 from bot.plumbing import programs
+from tests.project.chart_servers import ChartServer
 from tests.repos import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -46,3 +48,18 @@ def certificate(tmp_path):
     files = ["-config", os.devnull, "-keyout", path, "-out", path]
     subprocess.run([*command.split(), *files], check=True, capture_output=True)
     return path
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(download, "PAUSES", (0, 0, 0))
+
+
+@pytest.fixture
+def server():
+    with ChartServer() as running:
+        yield running
+        running.shutdown()
+
+
+other = server

@@ -94,7 +94,10 @@ def _unselected(update: Update) -> Iterator[Refusal]:
 
 
 def _custom(update: Update, definition: Body) -> Iterator[Refusal]:
-    if update.written == update.new.body or update.live.get("apiVersion") != update.new.api_version:
+    if (
+        fields.is_same(update.written, update.new.body)
+        or update.live.get("apiVersion") != update.new.api_version
+    ):
         return
     if version := kinds.crd_versions(definition).get(update.new.api_version.rpartition("/")[2]):
         schema = mapping_at(version, "schema")

@@ -60,7 +60,7 @@ class Charts:
             folders = filter(tree.is_folder, local_folders(tree, path))
             files = [(name, file.digest) for one in folders for name, file in chart_files(tree, one).items()]
             files += [(name, tree.digest(name)) for name in (path, *further) if tree.is_file(name)]
-            return key(sorted(entry for entry in files if not entry[0].endswith(".md")))
+            return key(sorted(files))
 
         return self._memo((tree, path, further), compute)
 

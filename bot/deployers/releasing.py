@@ -44,7 +44,6 @@ class Order(NamedTuple):
     request: ReleaseRequest
     cluster: str  # as `Ref.cluster` spells it
     tree: Tree  # holds the chart, if it is in this repository
-    is_paused: bool = False  # the deployer acts on no change
     renames_in_place: bool = False  # another chart's name is an upgrade too
     stamp: Stamp = Stamp()
     is_needed: bool = False  # it is rendered even if the change cannot affect it
@@ -77,8 +76,8 @@ class _Releasing:
         is_selected = order.is_needed or context.renders(order.owner.ref)
         if not context.charts or not is_selected or self._step.twin:
             return replace(self._node, failure=SKIPPED, state="skipped")
-        is_due = self._step.id.step in _RELEASED_AGAIN or (old and old.request != order.request)
-        if old and old.request and order.deployer.has_history and (order.is_paused or not is_due):
+        is_same = old and old.request and fields.is_same(old.request.compared, order.request.compared)
+        if old and is_same and order.deployer.has_history and self._step.id.step not in _RELEASED_AGAIN:
             return replace(old, owner=order.owner, state="idle")
         return None
 
@@ -196,9 +195,9 @@ class _Releasing:
         request = self._order.request
         if by_helm and request.unknown:
             cause = f"{failure.message}\nits values from {', '.join(request.unknown)} cannot be read"
-            return failure._replace(message=cause, remedy=_GIVE_FIXTURES)
+            return failure._replace(message=cause, remedy=_GIVE_FIXTURES, is_unknowable=True)
         unread = {str(path[-1]) for path, leaf in fields.leaves(request.values) if is_unknown(str(leaf))}
         words = set(re.findall(r"[\w-]+", f"{failure.message} {failure.excerpt}"))
         if is_unknown(failure.message) or (by_helm and unread & words):
-            return failure._replace(remedy=_GIVE_FIXTURES)
+            return failure._replace(remedy=_GIVE_FIXTURES, is_unknowable=True)
         return failure

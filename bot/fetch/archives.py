@@ -50,7 +50,7 @@ class Archives:
         if not _is_fixed(version):
             choose = partial(source.choose, version)
             version = self.cache.remember(key("choice", identity, version, hour), choose)
-        entry = key("archive", identity, version, None if _is_fixed(version) else hour)
+        entry = key("verified archive", identity, version, None if _is_fixed(version) else hour)
         return version, self.network.once(
             entry, lambda: loose_file(base64.b64decode(self.cache.remember(entry, download)))
         )

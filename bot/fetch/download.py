@@ -1,19 +1,22 @@
 """One GET: from allowed hosts only, bounded in size and time, with credentials that stay on their host."""
 
+import hashlib
 import re
 import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urljoin
 
 from bot.fetch.logins import origin
 from bot.fetch.mirrors import Mirrors, mirrored
-from bot.plumbing import limits
+from bot.plumbing import faults, limits
 from bot.plumbing.cache import Memo
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
+from bot.plumbing.phrases import count
 
 T = TypeVar("T")
 
@@ -21,7 +24,11 @@ SECONDS = 120  # for all the requests of one chart or git repository
 
 _MOST_REDIRECTS = 5
 _PASSING = (408, 429, *range(500, 600))
-_TRY_AGAIN = "Try again, name a mirror in DAYTWO_MIRRORS, or vendor the chart."
+PAUSES = (0.3, 1, 2)  # seconds before each further try, unless Retry-After asks for more
+_LONGEST_PAUSE = 60
+_WAY_ROUND = (
+    "If it is gone for good, name a mirror in DAYTWO_MIRRORS, or leave it out of DAYTWO_DEPENDENCY_HOSTS."
+)
 # Strict, so that the host that is judged is the host that any parser would connect to.
 _URL = re.compile(
     r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,4}|:[1-5]\d{4}|:6[0-4]\d{3}|:65[0-4]\d\d)?([/?][^\\]*)?",
@@ -40,8 +47,6 @@ class Answer(NamedTuple):
         if self.status in (401, 403):
             remedy = "Log in with `helm repo add --username` or `helm registry login`, or check the address"
             raise OutOfReach(cause, f"{remedy}: registries answer the same for a chart that does not exist.")
-        if self.status in _PASSING:
-            raise OutOfReach(cause, _TRY_AGAIN)
         if self.status != 200:
             raise BadInput(f"{cause}; check the chart's address, name and version")
         return self.content
@@ -63,21 +68,33 @@ class Network:
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """A failure is remembered too, since each try may wait for the network."""
 
-        def attempt() -> T | BadInput:
+        def attempt() -> T | BadInput | HostFault:
             try:
                 return make()
-            except BadInput as error:
+            except (BadInput, HostFault) as error:
                 return error
 
         result = self.memo(("fetched", key), attempt)
-        if isinstance(result, BadInput):
+        if isinstance(result, BadInput | HostFault):
             raise result.with_traceback(None)
         return result
 
-    @property
-    def down(self) -> dict[tuple[str, str, int], OutOfReach]:
-        """The origins that are not asked again."""
-        return self.memo("hosts that are down", dict)
+    def retried(self, url: str, attempt: Callable[[], T], deadline: float) -> T:
+        """An origin that has failed every try is not asked again in this review."""
+        down: dict[tuple[str, str, int], HostFault] = self.memo("hosts that are down", dict)
+        for tries, pause in enumerate((*PAUSES, None), 1):
+            if origin(url) in down:
+                break
+            try:
+                return attempt()
+            except HostFault as fault:
+                wait = max(pause or 0, fault.retry_after)
+                if pause is not None and wait <= min(_LONGEST_PAUSE, deadline - time.monotonic()):
+                    faults.sleep(wait)
+                else:
+                    cause = f"{fault} (asked {count(tries, 'time')}). {_WAY_ROUND}"
+                    down[origin(url)] = HostFault(cause, fault.retry_after)
+        raise down[origin(url)].with_traceback(None)
 
     def admitted(self, url: str) -> str:
         """The address to ask: that one or its mirror, if the host is allowed."""
@@ -98,10 +115,29 @@ class Client:
     deadline: float = field(default_factory=lambda: time.monotonic() + SECONDS)
     leaves_host: bool = True  # whether a redirect may
 
-    def get(self, url: str, authorization: str | None = None, accept: str = "*/*") -> Answer:
+    def get(
+        self,
+        url: str,
+        authorization: str | None = None,
+        accept: str = "*/*",
+        verify: Callable[[Answer], object] = lambda _: None,
+    ) -> Answer:
+        """`verify` raises HostFault if an answer of 200 is not whole, and then the host is asked again."""
         url = self.network.admitted(url)
+
+        def attempt() -> Answer:
+            answer = self._redirected(url, authorization, accept)
+            if answer.status in _PASSING:
+                raise HostFault(f"{shown(answer.url)} answers {answer.status}", _retry_after(answer))
+            if answer.status == 200:
+                verify(answer)
+            return answer
+
+        return self.network.retried(url, attempt, self.deadline)
+
+    def _redirected(self, url: str, authorization: str | None, accept: str) -> Answer:
         for _ in range(_MOST_REDIRECTS + 1):
-            answer = self._twice(
+            answer = self._once(
                 url, {"Accept": accept} | ({"Authorization": authorization} if authorization else {})
             )
             if answer.status not in (301, 302, 303, 307, 308) or "Location" not in answer.headers:
@@ -113,19 +149,6 @@ class Client:
                     raise OutOfReach(cause, "Write the new address, or map it in DAYTWO_MIRRORS.")
                 authorization = None
         raise BadInput(f"{shown(url)} redirects more than {_MOST_REDIRECTS} times")
-
-    def _twice(self, url: str, headers: dict[str, str]) -> Answer:
-        if known := self.network.down.get(origin(url)):
-            raise OutOfReach(str(known), known.remedy)
-        self.time_left(url)  # time that others took says nothing about this host
-        with suppress(OutOfReach):
-            if (answer := self._once(url, headers)).status not in _PASSING:
-                return answer
-        try:
-            return self._once(url, headers)
-        except OutOfReach as error:
-            self.network.down[origin(url)] = error
-            raise
 
     def _once(self, url: str, headers: dict[str, str]) -> Answer:
         import requests
@@ -147,22 +170,35 @@ class Client:
                     if len(content) > limits.CHART_SIZE:
                         raise BadInput(f"{shown(url)} is larger than {limits.CHART_SIZE // limits.MB} MB")
                 return Answer(response.status_code, response.headers, bytes(content), url)
-        except requests.exceptions.SSLError:
-            cause = "has a certificate that is not trusted"
-            remedy = "Set REQUESTS_CA_BUNDLE to your authority's file."
-        except requests.exceptions.ProxyError:
-            cause, remedy = "cannot be reached through the proxy", "Check HTTPS_PROXY and NO_PROXY."
-        except (OSError, ValueError, urllib3.exceptions.HTTPError):
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             # The library's own words would repeat the whole address, and change from run to run.
-            cause, remedy = "cannot be reached, or stopped answering", _TRY_AGAIN
+            host = origin(url)[1]
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                remedy = "Set REQUESTS_CA_BUNDLE to your authority's file."
+                raise OutOfReach(f"{host} has a certificate that is not trusted", remedy) from None
+            if isinstance(error, requests.exceptions.ProxyError):
+                raise HostFault(f"{host} cannot be reached through the proxy in HTTPS_PROXY") from None
+            raise HostFault(f"{host} cannot be reached, or stopped answering") from None
         finally:
             adapter.close()
-        raise OutOfReach(f"{origin(url)[1]} {cause}", remedy)
 
     def time_left(self, url: str) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
-            raise OutOfReach(f"{shown(url)} took longer than {SECONDS} s", _TRY_AGAIN)
+            raise HostFault(f"{shown(url)} took longer than {SECONDS} s")
         return left
+
+
+def _retry_after(answer: Answer) -> float:
+    """The header holds seconds or a date."""
+    text = answer.headers.get("Retry-After", "").strip()
+    with suppress(ValueError, OverflowError):
+        return int(text[:9]) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - time.time()
+    return 0
+
+
+def verify_digest(sha256: str, answer: Answer) -> None:
+    if sha256.removeprefix("sha256:").lower() != hashlib.sha256(answer.content).hexdigest():
+        raise HostFault(f"what {shown(answer.url)} sent does not match its digest")
 
 
 def resolved(base: str, reference: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.fetch import versions
-from bot.fetch.download import Client, Network, shown
+from bot.fetch.download import Answer, Client, Network, shown
 from bot.fetch.mirrors import mirrored
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 
 _SERVICE = "/info/refs?service=git-upload-pack"
 _LINE = re.compile(rb"([0-9a-f]{40}) (HEAD|refs/[^\s\0:*]+)")
@@ -81,7 +81,7 @@ def address(url: str, network: Network) -> str:
 
 
 def listed(url: str, network: Network) -> Refs:
-    answer = Client(network, leaves_host=False).get(url + _SERVICE)
+    answer = Client(network, leaves_host=False).get(url + _SERVICE, verify=_verify)
     if answer.status in (401, 403, 404):  # servers hide a private repository behind any of these
         raise OutOfReach(f"{url} wants a login or does not exist ({answer.status})", _USE_A_MIRROR)
     if b"# service=git-upload-pack" not in answer.body()[:40] or not answer.url.endswith(_SERVICE):
@@ -90,3 +90,11 @@ def listed(url: str, network: Network) -> Refs:
     lines = _LINE.findall(answer.content)
     commits = {name.decode(errors="replace").removesuffix("^{}"): id.decode() for id, name in lines}
     return Refs(answer.url.removesuffix(_SERVICE), commits)
+
+
+def _verify(answer: Answer) -> None:
+    """A list of refs ends with `0000`. A dumb server's and a page to log in on are no faults."""
+    is_smart = b"# service=git-upload-pack" in answer.content[:40]
+    is_dumb = re.match(rb"[0-9a-f]{40}\t", answer.content)
+    if answer.url.endswith(_SERVICE) and not (answer.content.endswith(b"0000") if is_smart else is_dumb):
+        raise HostFault(f"{shown(answer.url)} does not answer as a git server")

@@ -1,16 +1,17 @@
 """One chart in an OCI registry, by the distribution specification."""
 
-import hashlib
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 from bot.fetch import logins, versions
-from bot.fetch.download import Answer, Client, resolved, shown
+from bot.fetch.download import Answer, Client, resolved, shown, verify_digest
 from bot.kube.objects import dig, mappings_at, texts_at
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
@@ -61,23 +62,19 @@ class Registry:
         if not DIGEST.fullmatch(digest):
             lack = f"has no layer of type {self._layer}" if self._layer else "is not a Helm chart"
             raise BadInput(f"version {version} at {self._shown} {lack}")
-        return self._verified(self._get(f"{self.url}/blobs/{digest}"), digest).content
+        return self._get(f"{self.url}/blobs/{digest}", partial(verify_digest, digest)).body()
 
     def _manifest(self, version: str) -> Answer:
         is_digest = DIGEST.fullmatch(version)
         if is_digest or _TAG.fullmatch(version):
-            answer = self._get(f"{self.url}/manifests/{version.replace('+', '_')}", _MANIFESTS)
+            verify = partial(verify_digest, version) if is_digest else _json
+            answer = self._get(f"{self.url}/manifests/{version.replace('+', '_')}", verify, _MANIFESTS)
             if answer.status != 404:
-                return self._verified(answer, version) if is_digest else answer
+                return answer
         known = []
-        with suppress(BadInput):  # the list only adds a hint
+        with suppress(BadInput, HostFault):  # the list only adds a hint
             known = self._versions()
         raise versions.lacking(self._shown, version, known)
-
-    def _verified(self, answer: Answer, digest: str) -> Answer:
-        if digest != f"sha256:{hashlib.sha256(answer.body()).hexdigest()}":
-            raise OutOfReach(f"what {self._shown} sent does not match its digest", "Try again.")
-        return answer
 
     def _versions(self) -> list[str]:
         """The tags that a range can choose. Helm takes no leading `v`; an OCIRepository does."""
@@ -91,7 +88,7 @@ class Registry:
         found = []
         url = f"{self.url}/tags/list"
         for _ in range(_MOST_PAGES):
-            answer = self._get(url)
+            answer = self._get(url, _json)
             found += [tag.replace("_", "+") for tag in texts_at(_json(answer), "tags")]
             following = re.search(r'<([^>]*)>; *rel="?next', answer.headers.get("Link", ""))
             if not following:
@@ -99,13 +96,13 @@ class Registry:
             url = resolved(url, following[1])
         raise OutOfReach(f"{self._shown} has more than {_MOST_PAGES} pages of tags", "Pin the version.")
 
-    def _get(self, url: str, accept: str = "*/*") -> Answer:
+    def _get(self, url: str, verify: Callable[[Answer], object], accept: str = "*/*") -> Answer:
         url = self._client.network.admitted(url)
         at_home = self._is_home(url)
-        answer = self._client.get(url, self._authorization if at_home else None, accept)
+        answer = self._client.get(url, self._authorization if at_home else None, accept, verify)
         if answer.status == 401 and at_home and self._is_home(answer.url):
             self._authorization = self._meet(answer.headers.get("WWW-Authenticate", ""))
-            answer = self._client.get(url, self._authorization, accept)
+            answer = self._client.get(url, self._authorization, accept, verify)
         return answer
 
     def _is_home(self, url: str) -> bool:
@@ -123,7 +120,9 @@ class Registry:
         # GitLab's and Docker's registries have their passwords checked on another host, which they name.
         trusted = self._is_home(realm) or (realm.startswith("https:") and self.url.startswith("https:"))
         granted = _json(
-            self._client.get(f"{realm}{'&' if '?' in realm else '?'}{query}", login if trusted else None)
+            self._client.get(
+                f"{realm}{'&' if '?' in realm else '?'}{query}", login if trusted else None, verify=_json
+            )
         )
         return f"Bearer {dig(granted, 'token') or dig(granted, 'access_token')}"
 
@@ -132,4 +131,4 @@ def _json(answer: Answer) -> Any:
     try:
         return json.loads(answer.body())
     except (ValueError, RecursionError):
-        raise BadInput(f"{shown(answer.url)} does not answer as an OCI registry") from None
+        raise HostFault(f"{shown(answer.url)} does not answer as an OCI registry") from None

@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
 from bot.plumbing import faults, limits
-from bot.plumbing.errors import BadInput, CannotCheck, OutOfReach
+from bot.plumbing.errors import BadInput, CannotCheck, HostFault, OutOfReach
 
 _INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
 _SETTINGS = {
@@ -24,7 +24,8 @@ _SETTINGS = {
     "gc.pruneExpire": "1.day.ago",
     "maintenance.autoDetach": "false",
 }
-_INSTEAD = "Try again, or publish the chart in a chart repository or a registry."
+_REFUSAL = re.compile(r"could not read Username|error: (30\d|40[134])|does not allow|certificate")
+_INSTEAD = "Publish the chart in a chart repository or a registry."
 
 
 def owner_and_name(url: str) -> str:
@@ -85,7 +86,7 @@ def _git(url: str, folder: Path, seconds: float, *arguments: str) -> str:
         try:
             output, complaint = map(os.fsdecode, process.communicate(timeout=seconds))
         except subprocess.TimeoutExpired:
-            raise OutOfReach(f"fetching {url} takes too long", _INSTEAD) from None
+            raise HostFault(f"fetching {url} takes too long") from None
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
@@ -95,11 +96,12 @@ def _git(url: str, folder: Path, seconds: float, *arguments: str) -> str:
     return output.strip()
 
 
-def _failure(url: str, folder: Path, wanted: str, status: int, complaint: str) -> BadInput:
+def _failure(url: str, folder: Path, wanted: str, status: int, complaint: str) -> Exception:
     size = limits.FETCHED_REPOSITORY_SIZE
     if any(pack.stat().st_size >= size for pack in folder.glob("objects/pack/*")):
         return OutOfReach(f"the commit at {url} is larger than {size // limits.MB} MB", _INSTEAD)
     faults.check_exit("git", status, re.sub(r"(?m)^.*remote( error)?: .*", "", complaint))
     if "not our ref" in complaint:
         return BadInput(f"{url} has no commit {wanted}")
-    return OutOfReach(f"git could not fetch from {url}: {' '.join(complaint.split())[-200:]}", _INSTEAD)
+    cause = f"git could not fetch from {url}: {' '.join(complaint.split())[-200:]}"
+    return OutOfReach(cause, _INSTEAD) if _REFUSAL.search(complaint) else HostFault(cause)

@@ -1,10 +1,11 @@
 """Getting a release's chart: from a chart repository, an OCI registry or a git repository.
 
 BadInput means that the repository was reached and lacks what is named. OutOfReach means that it could
-not be asked, which says nothing about the release.
+not be asked, and HostFault that it failed: neither says anything about the release.
 """
 
 import tempfile
+import time
 from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
@@ -58,7 +59,12 @@ class Fetcher:
             folder = Path(tempfile.mkdtemp(".git", dir=self._scratch)).absolute()
             return remote.shallow_tree(refs.url, wanted, folder, download.SECONDS)
 
-        return network.once(("tree", refs.url, refs.commits.get(wanted, wanted)), fetch)
+        deadline = time.monotonic() + download.SECONDS
+
+        return network.once(
+            ("tree", refs.url, refs.commits.get(wanted, wanted)),
+            partial(network.retried, url, fetch, deadline),
+        )
 
     def git_chart(
         self, tree: Tree, path: str, flux: bool, ignore: str = "", off: Collection[str] = ()

@@ -125,7 +125,7 @@ def differences(old: Any, new: Any, path: FieldPath = ()) -> Iterator[tuple[Fiel
 
     Texts that hold the same data in another layout or order differ as texts, at their own path.
     """
-    if old == new and isinstance(old, bool) == isinstance(new, bool):
+    if is_same(old, new):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
@@ -168,3 +168,14 @@ def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[int, Any, Any]]:
         pairs = zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=MISSING)
         for offset, (before, after) in enumerate(pairs):
             yield (old_start if after is MISSING else new_start) + offset, before, after
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """As `==`, which takes true for 1."""
+    if one is other or one != other:
+        return one is other
+    if isinstance(one, dict):
+        return all(is_same(value, other[key]) for key, value in one.items())
+    if isinstance(one, list | tuple):
+        return all(map(is_same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool)

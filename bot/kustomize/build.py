@@ -10,9 +10,10 @@ from functools import cache as once
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.git.tree import Tree, join
+from bot.git.tree import Tree, join, parent
 from bot.kube import documents, kinds
-from bot.kube.objects import Body, dig, mappings_at
+from bot.kube.objects import Body, dig, mappings_at, text_at, texts_at
+from bot.kube.redaction import Redactor
 from bot.kustomize.inputs import FILE_NAMES, BuildInputs, OutOfSight
 from bot.plumbing import faults, limits, programs
 from bot.plumbing.cache import Cache, key
@@ -22,7 +23,7 @@ from bot.plumbing.errors import BadInput
 SETTINGS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "buildMetadata")
 NO_SCHEMA, EMPTY_SCHEMA = ".no-schema.json", b'{"definitions": {}}'
 
-_FORMAT = 3  # of a cached build; raise it when `_run` would answer differently
+_FORMAT = 4  # of a cached build; raise it when `_run` would answer differently
 _MAY_USE_SCHEMA = ("openapi", "crds", "patchesStrategicMerge", "transformers", "generators", "validators")
 _DELETION = {"apiVersion", "kind", "metadata", "$patch"}
 
@@ -139,6 +140,7 @@ def run(files: dict[str, bytes], kustomizations: dict[str, Body], top: str) -> l
         finished = programs.run(command, root, {}, _verify)
     if finished.status:
         reason = programs.reason("kustomize", finished)
+        reason = Redactor(_generated_from(kustomizations, files)).text(reason)
         return _complaint(reason.replace(f"{root}/", "").replace(str(root), "."))
     texts = re.split(r"(?m)^---\n", finished.output.decode(errors="replace"))
     return [(body, text) for text in texts if isinstance(body := documents.load(text), dict)]
@@ -180,8 +182,30 @@ def _flux_kinds() -> frozenset[str]:
 def _complaint(text: str) -> str:
     """The end of kustomize's chain of causes, less the patches and objects that it quotes."""
     message = " ".join(text.rpartition("Error: ")[2].split())
+    message = re.sub(r"(?<=literal sources )\[.*\]|\[[\d ]{9,}\]", "(…)", message)
     message = re.sub(r'`.*`|\[patch: ".*"\]|map\[.*\]|\{".*\}|(?<=patch from )\[.*\]', "(…)", message)
     return "kustomize: " + (message if len(message) <= 300 else "…" + message[-300:].partition(" ")[2])
+
+
+def _generated_from(kustomizations: dict[str, Body], files: dict[str, bytes]) -> Iterator[str]:
+    """What Secrets are generated from: literals, and the lines of env files. Errors quote these."""
+    generators = [
+        (folder, generator)
+        for folder, kustomization in kustomizations.items()
+        for generator in mappings_at(kustomization, "secretGenerator")
+    ]
+    for path, content in files.items():
+        with suppress(BadInput):
+            plugins = documents.load_all(content) if b"SecretGenerator" in content else ()
+            generators += [(parent(path), one) for one in plugins if dig(one, "kind") == "SecretGenerator"]
+    for folder, generator in generators:
+        paths = (join(folder, path) for path in (*texts_at(generator, "envs"), text_at(generator, "env")))
+        lines = [
+            line for path in paths for line in files.get(path, b"").decode(errors="replace").splitlines()
+        ]
+        for entry in (*texts_at(generator, "literals"), *lines):
+            key, _, value = entry.partition("=")
+            yield from (value,) if value and re.fullmatch(r"\s*[\w.-]+", key) else (key, value)
 
 
 def declared(inputs: BuildInputs, files: dict[str, bytes]) -> list[tuple[str, Any]]:

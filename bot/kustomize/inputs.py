@@ -228,9 +228,9 @@ class _Folder:
         raise OutOfSight(f"{self.path} uses the plugin {kind}")
 
 
-def not_fetched(reference: str) -> OutOfSight:
-    address = re.sub(r"(?<=//)[^/]*@|\?.*", "", reference)  # either part may hold a token
-    return OutOfSight(f"it has a remote base, {address}")
+def not_fetched(*references: str) -> OutOfSight:
+    addresses = (re.sub(r"(?<=//)[^/]*@|\?.*", "", one) for one in references)  # either part may hold a token
+    return OutOfSight(f"it has a remote base, {', '.join(dict.fromkeys(addresses))}")
 
 
 def _is_remote(entry: Any) -> bool:

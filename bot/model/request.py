@@ -29,9 +29,9 @@ class ValuesLayer(NamedTuple):
     file: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ReleaseRequest:
-    """Two that are equal give the same release."""
+    """Two whose `compared` are the same give the same release."""
 
     name: str
     namespace: str

@@ -36,11 +36,19 @@ class Failure(NamedTuple):
     of_dependency: bool = False
     field: FieldPath = ()  # of the node's owner, if the fault is known to be there
     is_unknowable: bool = False  # nobody could check it before the merge, as with encrypted values
+    is_partial: bool = False  # the node's objects are right, and only lack some others
 
     @property
     def is_certain(self) -> bool:
         """Whether the real deployer would fail too."""
         return not self.remedy
+
+
+def gravest(failures: Iterable[Failure]) -> Failure | None:
+    """The one that speaks for a node with several."""
+    return max(
+        failures, key=lambda one: (one.is_certain, not one.is_partial, not one.is_unknowable), default=None
+    )
 
 
 class Release(NamedTuple):
@@ -109,6 +117,11 @@ class Node:
     @property
     def spec(self) -> Body:
         return self.owner.body if self.owner else {}
+
+    @property
+    def is_built(self) -> bool:
+        """Whether an object that it had and now lacks has left it, as far as that object was in sight."""
+        return not self.failure or self.failure.is_partial
 
     @property
     def is_upgrade(self) -> bool:
@@ -211,6 +224,21 @@ class Snapshot:
     def unseen(self) -> Mapping[Ref, Failure]:
         """The nodes below the root whose objects are not all known."""
         return {id: node.failure for id, node in self.children.items() if node.failure}
+
+    @unlocked_property
+    def unbuilt(self) -> frozenset[Ref]:
+        """Those of them of which nothing is known."""
+        return frozenset(id for id, node in self.children.items() if not node.is_built)
+
+    @unlocked_property
+    def newly_unseen(self) -> frozenset[Ref]:
+        """Those that have just come, just gone out of sight, or lack something else than before."""
+        before = self.previous.unseen if self.previous else {}
+        return frozenset(
+            id
+            for id, failure in self.unseen.items()
+            if id not in before or (failure.is_partial and failure.message != before[id].message)
+        )
 
     @unlocked_property
     def objects(self) -> tuple[Resource, ...]:

@@ -12,6 +12,14 @@ class MachineFault(Exception):
     """
 
 
+class HostFault(MachineFault):
+    """A host that holds charts or sources is down, busy, or sent something that is not whole."""
+
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
 class BadInput(Exception):
     """A file cannot be used. Within a scenario this is a finding; elsewhere the run cannot check."""
 

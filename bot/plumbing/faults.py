@@ -34,12 +34,16 @@ def retried(attempt: Callable[[], T]) -> T:
     for pause in _PAUSES:
         with suppress(MachineFault):
             return attempt()
-        if _interrupted.wait(pause):
-            raise KeyboardInterrupt
+        sleep(pause)
     try:
         return attempt()
     except MachineFault as fault:
         raise MachineFault(f"{fault} (tried {len(_PAUSES) + 1} times)") from None
+
+
+def sleep(seconds: float) -> None:
+    if _interrupted.wait(seconds):
+        raise KeyboardInterrupt
 
 
 def check_exit(name: str, status: int, complaint: str) -> None:

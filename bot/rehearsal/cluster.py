@@ -57,7 +57,7 @@ def completed(snapshot: Snapshot) -> Cluster:
         if pruned.ref not in snapshot.by_ref:
             objects.pop(pruned.ref, None)
     # A unit that was not built this time keeps the inventory that it had.
-    built = snapshot.by_ref.keys() - snapshot.unseen.keys()
+    built = snapshot.by_ref.keys() - snapshot.unbuilt
     inventories = {
         unit: list(refs)
         for unit, refs in snapshot.before.inventories.items()

@@ -50,7 +50,7 @@ def by_children(snapshot: Snapshot) -> Iterator[Pruned]:
     waiting = [
         Pruned(ref, id, False, node.deployer.waits(node.spec, live.get(ref, {}), False))
         for id, inventory in inventories.items()
-        if (node := snapshot.children.get(id)) and node.owner and not node.failure
+        if (node := snapshot.children.get(id)) and node.owner and node.is_built
         if node.deployer.prunes(node.spec) and node.state != "idle"
         for ref in inventory
         # A node that turns to another cluster leaves the first one as it is.

@@ -18,7 +18,9 @@ def reported(report: Report) -> Report:
                 elsewhere=(*first.elsewhere, *others),
             )
         )
-    return replace(report, findings=tuple(findings), if_merged=report.if_merged and reported(report.if_merged))
+    return replace(
+        report, findings=tuple(findings), if_merged=report.if_merged and reported(report.if_merged)
+    )
 
 
 def by_place(findings: Iterable[Finding]) -> list[Finding]:

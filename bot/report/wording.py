@@ -31,7 +31,9 @@ def by_severity(findings: Iterable[Finding], adjective: str = "") -> str:
 
 def summary(report: Report, quote: Callable[[str], str] = printable) -> str:
     """What is new and what was not checked, such as `no new errors, 1 new warning; not checked: db`."""
-    new = by_severity((finding for finding in once.reported(report).findings if finding.state == "new"), "new")
+    new = by_severity(
+        (finding for finding in once.reported(report).findings if finding.state == "new"), "new"
+    )
     words = new if report.verdict == "fail" else f"no new errors, {new}" if new else "no new findings"
     if report.unchecked:
         words += f"; not checked: {some([quote(what[:60]) for what in report.unchecked], 2)}"

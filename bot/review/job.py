@@ -12,7 +12,7 @@ from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import Step
 from bot.plumbing.cache import code_version, key
-from bot.plumbing.errors import BadInput
+from bot.plumbing.errors import BadInput, HostFault
 from bot.plumbing.programs import OverLimit
 from bot.review.outcome import Outcome
 from bot.review.pairing import before_added
@@ -29,7 +29,10 @@ _Entry = tuple[Outcome, list[Any]]
 
 def cached_outcome(plan: Plan, job: Job) -> Outcome | None:
     """The outcome, if that takes no render and no check."""
-    return _outcome(plan, job, work=False)
+    try:
+        return _outcome(plan, job, work=False)
+    except HostFault:  # of a chart's dependency: whoever runs the job deals with it
+        return None
 
 
 def run_job(plan: Plan, job: Job) -> Outcome:

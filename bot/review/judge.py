@@ -10,16 +10,18 @@ from bot import checks
 from bot.checks import Change
 from bot.checks.coverage import unseen
 from bot.helm import values
-from bot.kube.objects import Body, is_secret
-from bot.kube.redaction import Redactor
+from bot.kube import fields
+from bot.kube.objects import Body, data_of, is_secret
+from bot.kube.redaction import Redactor, as_secret
 from bot.model import steps
 from bot.model.findings import Occurrence
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Rehearsal
+from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import STEPS, Step
 from bot.plumbing.errors import BadInput
 from bot.plumbing.globs import selected
+from bot.plumbing.memoize import by_content
 from bot.policy.when import holds
 from bot.rehearsal.rehearser import Rehearser
 from bot.review.outcome import SideResult, dumped
@@ -125,7 +127,10 @@ def _bodies(rehearser: Rehearser, rehearsal: Rehearsal) -> Iterator[tuple[object
         )  # not worth a kustomize build
         yield from ((one.text or id(one.body), one.body) for one in snapshot.rendered)
         yield from ((id(one.body), one.body) for one in (() if is_aside else snapshot.below))
+        yield from () if is_aside else _from_secrets(snapshot)
         yield from ((id(body), body) for ref, body in snapshot.before.objects.items() if is_secret(ref))
+    with suppress(BadInput):
+        yield from (_opened(one.body) for one in rehearser.fixtures() if is_secret(one.ref))
     with suppress(BadInput):
         files = (
             file.read() for path, file in rehearser.chart().inputs.files.items() if _DEFAULTS.fullmatch(path)
@@ -133,3 +138,25 @@ def _bodies(rehearser: Rehearser, rehearsal: Rehearsal) -> Iterator[tuple[object
         yield from ((content, _defaults(content)) for content in files)
         yield rehearser, rehearser.chart().given_values
         yield from ((id(one.body), one.body) for one in rehearser.fixtures())
+
+
+def _from_secrets(snapshot: Snapshot) -> Iterator[tuple[object, Body]]:
+    """Every value in a Secret that somebody wrote, or that a release takes values from.
+
+    Not so in any other that a chart renders: it may be a copy of all the chart's values.
+    """
+    for node in (snapshot.root, *snapshot.children.values()):
+        if not node.release:
+            yield from (_opened(one.body) for one in node.objects if is_secret(one.ref))
+        for layer in node.request.layers if node.request else ():
+            if layer.holder and is_secret(layer.holder.ref):
+                yield _opened(layer.holder.body)
+
+
+def _opened(secret: Body) -> tuple[object, Body]:
+    return ("opened", id(secret)), _values_of(secret)
+
+
+@by_content
+def _values_of(secret: Body) -> Body:
+    return as_secret(data_of(fields.readable(secret)))

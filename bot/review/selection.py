@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from bot.analysis import named
+from bot.deployers import named
 from bot.kube import fields
 from bot.kube.objects import Ref
 from bot.model import volatility

@@ -10,7 +10,7 @@ from redis import RedisError
 from bot.gitlab.model import Address, Unavailable
 from bot.model.scenario import Scenario
 from bot.plumbing import cache, faults, limits
-from bot.plumbing.errors import BadInput, CannotCheck, MachineFault
+from bot.plumbing.errors import BadInput, CannotCheck, HostFault, MachineFault
 from bot.review.conclude import conclude
 from bot.review.job import run_job, run_of, sides_of
 from bot.review.plan import Plan, planned
@@ -149,6 +149,14 @@ def _rehearse(bot: Bot, run: Run, claim: Claim) -> None:
 
 
 def _recover(bot: Bot, run: Run, claim: Claim, error: Exception) -> None:
+    if isinstance(error, HostFault):  # tried without limit, and less often the longer it lasts
+        log.warning("a scenario waits for a host: %s", error)
+        pause = max((time.time() - run.started) / 4, error.retry_after, timing.FIRST_RETRY)
+        bot.runs.refund_try(run, claim.job)
+        bot.runs.keep(run, claim.job, min(pause, timing.LONGEST_PAUSE))
+        bot.runs.note_outage(run, str(error))
+        bot.work_queue.add(run.address)
+        return
     if isinstance(error, (Superseded, Unavailable, *OUTAGES)):
         log.info("a scenario was interrupted: %s", str(error) or "its run is stale, or this worker stops")
         bot.runs.refund_try(run, claim.job)

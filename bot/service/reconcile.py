@@ -9,7 +9,7 @@ from redis.lock import Lock
 
 from bot.gitlab.model import Address, MergeRequest, Refused, Unavailable
 from bot.plumbing import cache
-from bot.plumbing.errors import CannotCheck
+from bot.plumbing.errors import CannotCheck, HostFault
 from bot.service import (
     branches,
     jobs,
@@ -53,7 +53,7 @@ def _attempt(bot: Bot, address: Address, trigger: Trigger, lock: Lock) -> tuple[
         return _give_up(bot, address, trouble, tries)
     try:
         again_in = _sync(bot, address, trigger, lock)
-    except Unavailable as error:
+    except (Unavailable, HostFault) as error:
         _count(bot, trouble, "tries", -1)
         return False, _on_outage(bot, address, error, _count(bot, trouble, "outages"))
     except (Superseded, *jobs.OUTAGES):
@@ -159,12 +159,13 @@ def _open_request(bot: Bot, address: Address) -> MergeRequest | None:
     return request if request.is_open else None
 
 
-def _on_outage(bot: Bot, address: Address, error: Unavailable, outages: int) -> float:
-    """Retries without limit. If only a part of GitLab is down, the merge request is told of it."""
+def _on_outage(bot: Bot, address: Address, error: Unavailable | HostFault, outages: int) -> float:
+    """Retries without limit. If a host or only a part of GitLab is down, the merge request is told of it."""
     lasting = outages >= timing.MOST_OUTAGES
     (log.error if lasting else log.warning)("%s; the reconcile will be repeated", error)
-    metrics.count_failure(bot.redis, "gitlab")
-    if error.retry_after:
+    if isinstance(error, Unavailable):
+        metrics.count_failure(bot.redis, "gitlab")
+    if isinstance(error, Unavailable) and error.retry_after:
         bot.work_queue.pause(min(error.retry_after, timing.LONGEST_PAUSE))
     elif lasting:
         with suppress(CannotCheck):

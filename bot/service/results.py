@@ -86,12 +86,18 @@ def of_early_report(report: Report, observed: Observed, jobs_left: int) -> Resul
     return Result(f"{text}\n{rest}", None, is_early=True)
 
 
-def of_failure(cause: str, request: MergeRequest, advisory: bool) -> Result:
+def of_failure(
+    cause: str, request: MergeRequest, advisory: bool, then: str = "To try again, comment `/daytwo check`."
+) -> Result:
     """Never green. In advisory mode it is skipped, the one state that neither passes nor blocks."""
     text = markdown.render(Report(head=request.head, error=cause, advisory=advisory))
     state: StatusState = "skipped" if advisory else "failed"
-    text += "\nTo try again, comment `/daytwo check`."
-    return Result(text, status(request, state, UNCHECKED))
+    return Result(f"{text}\n{then}", status(request, state, UNCHECKED))
+
+
+def of_outage(cause: str, request: MergeRequest, advisory: bool) -> Result:
+    then = "daytwo keeps trying, and gives its verdict when the host is back."
+    return replace(of_failure(cause, request, advisory, then), is_early=True)
 
 
 def of_unapproved_fork(request: MergeRequest, advisory: bool) -> Result:

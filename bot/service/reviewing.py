@@ -57,6 +57,10 @@ def advance(bot: Bot, observed: Observed, run: Run) -> Run:
         return _end(bot, observed, run, Report(error=progress.failure))
     if not progress.jobs_left or until_early_report(run, progress) == 0:
         run = _or_failure(bot, observed, run, partial(_conclude, bot, observed, run, progress))
+    if progress.outage and not run.result:
+        advisory = is_advisory(bot, observed.request)
+        run = replace(run, result=results.of_outage(progress.outage, observed.request, advisory))
+        bot.runs.save(run)
     enqueue_jobs(bot, run)
     return run
 

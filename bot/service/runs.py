@@ -49,6 +49,7 @@ class Progress(NamedTuple):
     sequence: int | None  # None: no job is free to claim
     alarm: bool  # a job has found a new error
     failure: str | None
+    outage: str | None  # the fault of a host that a job waits for
 
 
 _RUN = TypeAdapter(Run)
@@ -118,9 +119,9 @@ class Runs:
         with self._redis.pipeline() as together:
             together.zcard(todo)
             together.zcount(todo, "-inf", time.time())
-            together.hmget(state, ["turn", "alarm", "failure"])
-            left, free, (sequence, alarm, failure) = together.execute()
-        return Progress(left, int(sequence) if free else None, bool(alarm), text(failure))
+            together.hmget(state, ["turn", "alarm", "failure", "outage"])
+            left, free, (sequence, alarm, failure, outage) = together.execute()
+        return Progress(left, int(sequence) if free else None, bool(alarm), text(failure), text(outage))
 
     def jobs_waiting(self, addresses: Iterable[Address]) -> int:
         """How many jobs of those merge requests no worker has claimed."""
@@ -164,6 +165,9 @@ class Runs:
 
     def fail(self, run: Run, cause: str) -> None:
         self._write(_job_keys(run)[1], "failure", cause.encode(errors="replace"))
+
+    def note_outage(self, run: Run, cause: str) -> None:
+        self._write(_job_keys(run)[1], "outage", cause.encode(errors="replace"))
 
     def _write(self, name: str, *fields_and_values: Any) -> None:
         remembered(self._redis, "HSET", name, *fields_and_values)

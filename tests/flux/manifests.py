@@ -56,6 +56,7 @@ def walked(bodies, scenario, tree, cache, before=()):
 def bootstrap(folder, *bodies):
     """The files of a cluster as `flux bootstrap` leaves it, with those objects beside them."""
     spec = {
+        "interval": "10m",
         "path": f"./{folder}",
         "prune": True,
         "sourceRef": {"kind": "GitRepository", "name": "flux-system"},
@@ -67,4 +68,10 @@ def bootstrap(folder, *bodies):
 
 
 def git_repository(name, url):
-    return thing("GitRepository", name, "flux-system", "source.toolkit.fluxcd.io/v1", spec={"url": url})
+    return thing(
+        "GitRepository",
+        name,
+        "flux-system",
+        "source.toolkit.fluxcd.io/v1",
+        spec={"interval": "1m", "url": url},
+    )

@@ -7,14 +7,14 @@ from dataclasses import replace
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bot.checks import missing_edge, references
+from bot.checks import Change, missing_edge, references
 from bot.git.tree import FolderTree
 from bot.kube import fields, kinds
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import STEPS
-from bot.plumbing.cache import Cache, FolderStore
+from bot.plumbing.cache import Cache, FolderStore, Memo
 from tests.flux.manifests import pod, release, thing, unit, walked
 
 READ = {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "A"}}}]}
@@ -54,6 +54,7 @@ def test_any_value_anywhere(repo, tmp_path, place, value):
     fields.get(bodies, place[:-1])[place[-1]] = value
     install, base = render(bodies), render([*SOUND, thing("Secret", "gone", "flux"), thing("Service", "s")])
     steps = {"install": install, "upgrade": replace(install, step=STEPS["upgrade"], previous=base)}
+    change = Change(Rehearsal(scenario, kinds.NEWEST, steps), None, FolderTree(repo.path), None, None, Memo())
     for check in (missing_edge, references):
-        found = check.check(Rehearsal(scenario, kinds.NEWEST, steps), Policy("p", "c", tuple(steps)))
+        found = check.check(change, Policy("p", "c", tuple(steps)))
         assert all(occurrence.code and occurrence.object for occurrence in found)

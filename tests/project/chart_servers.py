@@ -43,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
             self._upload_pack("advertisement")
             return
         answer = server.routes.get(path, (404, {}, b""))
+        if isinstance(answer, list):
+            answer = answer.pop(0) if answer[1:] else answer[0]
         if any(path.startswith(prefix) and given != wanted for prefix, wanted in server.guarded.items()):
             answer = 401, {"WWW-Authenticate": server.challenge}, b""
         status, headers, body = (200, {}, answer) if isinstance(answer, bytes) else answer
@@ -96,7 +98,7 @@ class ChartServer(ThreadingHTTPServer):
             context.load_cert_chain(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.clones = {}  # first part of a path: the git repository that is served there
-        self.routes = {}  # path: a body, or (status, headers, body)
+        self.routes = {}  # path: a body, or (status, headers, body), or a list of these to give in turn
         self.guarded = {}  # start of a path: the Authorization that it takes
         self.challenge = 'Basic realm="charts"'
         self.requests = []

@@ -1,17 +1,5 @@
 import pytest
 
-from tests.project.chart_servers import ChartServer
-
-
-@pytest.fixture
-def server():
-    with ChartServer() as running:
-        yield running
-        running.shutdown()
-
-
-other = server
-
 
 @pytest.fixture
 def helm_home(tmp_path, monkeypatch):

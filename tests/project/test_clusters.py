@@ -112,7 +112,7 @@ def test_the_config_says_what_discovery_cannot(repo):
     files = {f"fleet/{name}/a.yaml": MAP for name in ("east", "west", "old")}
     east, west = scenarios(repo, files | bootstrap("other") | {"live.yaml": MAP, ".daytwo.yaml": config})
     assert (east.name, east.kube, east.seeds) == ("east", "1.31", Seeds(Sync("fleet/east")))
-    assert (west.name, west.kube, west.steps, west.cluster) == ("prod", None, ("install",), ("live.yaml",))
+    assert (west.name, west.kube, west.steps, west.fixtures) == ("prod", None, ("install",), ("live.yaml",))
     with pytest.raises(CannotCheck, match='no folder at "othre"; did you mean "other"'):
         scenarios(repo, {".daytwo.yaml": "version: 1\nclusters: [{path: othre}]"})
 

@@ -137,7 +137,7 @@ def test_a_scenario_with_no_name_is_named_after_its_values(tree):
 
 
 def test_fixtures_are_found_at_any_depth(tree):
-    assert web(tree, "cluster: fixtures/**/*.yaml")[0].cluster == (
+    assert web(tree, "cluster: fixtures/**/*.yaml")[0].fixtures == (
         "charts/web/fixtures/a.yaml",
         "charts/web/fixtures/deep/b.yaml",
     )

@@ -12,7 +12,7 @@ from bot.helm.sources import Fetcher
 from bot.model.scenario import Scenario
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, Memo
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 from tests.project.chart_servers import archive
 from tests.repos import reported
 
@@ -46,7 +46,7 @@ def log_in(tmp_path, url):
 
 
 def refusal(build, **options):
-    with pytest.raises(BadInput) as raised:
+    with pytest.raises((BadInput, HostFault)) as raised:
         build(**options)
     assert "hunter2" not in str(raised.value)
     return f"{raised.value}. {getattr(raised.value, 'remedy', '')}"

@@ -10,7 +10,7 @@ from bot.helm.chart import metadata
 from bot.helm.sources import Fetcher, GitRef
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, Memo
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 from tests.project.chart_servers import LAYER, ChartServer, archive
 
 pytestmark = pytest.mark.usefixtures("helm_home")
@@ -29,9 +29,10 @@ def version(files):
 
 
 def failure(call, *arguments):
-    with pytest.raises(BadInput) as raised:
+    with pytest.raises((BadInput, HostFault)) as raised:
         call(*arguments)
-    return "out of reach" if isinstance(raised.value, OutOfReach) else "error", str(raised.value)
+    kinds = {OutOfReach: "out of reach", HostFault: "host fault"}
+    return kinds.get(raised.type, "error"), str(raised.value).partition(" (asked")[0]
 
 
 def digest(content):
@@ -93,8 +94,8 @@ def test_a_host_that_is_down_is_tried_for_one_chart_only(server, review):
     fetcher = review()
     failures = {failure(fetcher.chart, f"{server.url}/{path}", "db", "1") for path in "aab"}
     failures.add(failure(fetcher.tree, f"{server.url}/c", GitRef()))
-    assert failures == {("out of reach", "127.0.0.1 cannot be reached, or stopped answering")}
-    assert len(server.requests) == 2
+    assert failures == {("host fault", "127.0.0.1 cannot be reached, or stopped answering")}
+    assert len(server.requests) == 4
 
 
 def test_mirrors_apply_to_what_an_index_or_a_redirect_names(server, other, review, monkeypatch):
@@ -206,7 +207,7 @@ def test_a_git_fetch_stays_on_its_host_and_within_its_limits(repo, server, other
     fetcher = review()
     failure(fetcher.tree, url, GitRef(branch="absent"))  # lists the refs while there is time
     monkeypatch.setattr(download, "SECONDS", 0)
-    assert failure(fetcher.tree, url, GitRef()) == ("out of reach", f"fetching {url} takes too long")
+    assert failure(fetcher.tree, url, GitRef()) == ("host fault", f"fetching {url} takes too long")
 
 
 def test_fetching_works_over_tls_and_through_a_proxy(repo, other, review, certificate, monkeypatch):

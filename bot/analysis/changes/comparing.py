@@ -37,7 +37,6 @@ def between(base: Rehearsal | None, head: Rehearsal | None) -> dict[str, Any]:
             for row in _objects(old, before, new, after, head.redactor):
                 rows[row].append(step)
             told["edges"][step] = _edges(old, before, new, after)
-            told["notes"] += [note for note in _out_of_sight(before, after) if note not in told["notes"]]
         elif (before or after) and step in base.snapshots and step in head.snapshots:
             side = "head" if before else "base"
             told["notes"].append(f"{step} is not compared, since it does not render at the {side}")
@@ -67,17 +66,16 @@ def _objects(
     olds, news = old.objects(before), new.objects(after)
     yield from (
         ("added", ref, "", (), "field")
-        for ref in _only(news, olds, before)
+        for ref in _only(news, olds, after, before)
         if not new.comes_and_goes(news[ref], old)
     )
     yield from (
         ("removed", ref, "", (), "field")
-        for ref in _only(olds, news, after)
+        for ref in _only(olds, news, before, after)
         if not old.comes_and_goes(olds[ref], new)
     )
     for ref, resource in news.items():
-        # Python takes true for 1, so equal bodies are the same only if Helm wrote the same.
-        if ref in olds and (olds[ref].body != resource.body or olds[ref].text != resource.text):
+        if ref in olds and not fields.is_same(olds[ref].body, resource.body):
             for path, was, now in fields.differences(old.comparable(olds[ref]), new.comparable(resource)):
                 is_stamp = stamps.removed(repr(was)) == stamps.removed(repr(now))
                 if MISSING in (was, now) or not (UNSTABLE in (was, now) or is_stamp):
@@ -91,18 +89,20 @@ def _objects(
                     )
 
 
-def _only(objects: dict[Ref, Resource], others: dict[Ref, Resource], other: Snapshot) -> Iterator[Ref]:
-    """An object is not missing from a side where its unit is not seen."""
-    unseen = other.unseen.keys()
-    return (ref for ref, resource in objects.items() if ref not in others and resource.applier not in unseen)
+def _only(
+    objects: dict[Ref, Resource], others: dict[Ref, Resource], own: Snapshot, other: Snapshot
+) -> Iterator[Ref]:
+    hidden = _hidden(own, other)
+    return (ref for ref, resource in objects.items() if ref not in others and resource.applier not in hidden)
 
 
-def _out_of_sight(before: Snapshot, after: Snapshot) -> Iterator[str]:
-    for side, snapshot, other in (("base", before, after), ("head", after, before)):
-        seen = {resource.applier for resource in other.below}
-        for unseen in snapshot.unseen:
-            if unseen in seen:
-                yield f"not all that {unseen} applies can be seen at the {side}"
+def _hidden(own: Snapshot, other: Snapshot) -> set[Ref]:
+    """The nodes that did not build at the other side, and those below them. Their objects are not missing."""
+    hidden = set(other.unbuilt)
+    for id, node in own.children.items():
+        if id not in other.children and node.owner and node.owner.applier in hidden:
+            hidden.add(id)
+    return hidden
 
 
 def _difference(was: Any, now: Any, redactor: Redactor) -> tuple[str, ...]:
@@ -138,7 +138,7 @@ def _edges(old: Compared, before: Snapshot, new: Compared, after: Snapshot) -> d
     hidden = {
         side.ref(resource.ref)
         for side, snapshot, other in ((old, before, after), (new, after, before))
-        for unseen in [other.unseen.keys()]
+        for unseen in [_hidden(snapshot, other)]
         for resource in snapshot.below
         if resource.applier in unseen
     }

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bot.analysis.named import Name
 from bot.analysis.opaque import Opaque
 from bot.checks.converges import causes
 from bot.checks.converges.causes import Cause, Evidence
 from bot.checks.converges.variations import TEXT, Variation
+from bot.deployers.named import Name
 from bot.kube import fields, workloads
 from bot.kube.objects import Resource, is_secret
 from bot.kube.redaction import HIDDEN, Redactor
@@ -58,7 +58,7 @@ def varies(
     advice = _advice(variation, cause, blind)
     if advice in ("chance", "lost") and rehearsal.mentions(_LOOKUP):
         advice = _despite_lookup(facts, lookups)
-    facts["unseen"] = _may_write(lookups, rehearsal) if facts.get("missed") else None
+    facts["unseen"] = _may_write(lookups, resource, rehearsal) if facts.get("missed") else None
     return Occurrence(
         code,
         "warning" if facts["unseen"] else severity,
@@ -71,12 +71,13 @@ def varies(
     ).on(resource)
 
 
-def _may_write(lookups: Sequence[Lookup], rehearsal: Rehearsal) -> str | None:
-    """A node whose objects are not known, and may hold a Secret that `lookup` did not find."""
+def _may_write(lookups: Sequence[Lookup], own: Resource, rehearsal: Rehearsal) -> str | None:
+    """A node out of sight that seems to hold a Secret which `lookup` did not find, and is not the chart's."""
     second = rehearsal.get(RECONCILE.step)
     missed = [Name(*one[1:4], "") for one in lookups if one.kind == "Secret" and not one.found]
-    opaque = Opaque(second) if second else None
-    return next((str(id) for name in missed for id in opaque.may_provide(name)), None) if opaque else None
+    if not second or any(name.name == own.ref.name for name in missed):
+        return None
+    return next((str(id) for name in missed for id in Opaque(second).seems_to_provide(name)), None)
 
 
 def _advice(variation: Variation, cause: Cause, blind: bool) -> str:

@@ -17,7 +17,7 @@ for `kustomize.toolkit.fluxcd.io/prune: disabled`; `prune` and `deletionPolicy` 
 
 **It is a warning** when such an object, or a HelmRelease, moves between units and nothing makes the new
 unit apply it before the old one prunes it; and when a Secret stays but loses a generated value, as it does
-when a key is renamed. Nothing is reported for a unit that is [not seen](../flux.md#what-is-not-seen).
+when a key is renamed. What a unit applies [out of sight](../flux.md#what-is-not-seen) is not judged.
 """
 
 from collections.abc import Iterator

@@ -97,8 +97,7 @@ class _Release:
     @cached_property
     def newly_unseen(self) -> dict[str, Ref]:
         """For each cluster, a unit that may have taken objects over."""
-        known, opaque = self.previous.unseen.keys(), self.snapshot.opaque
-        units = [id for id in self.snapshot.unseen if id not in known and (id in opaque or _is_argos(id))]
+        units = [id for id in sorted(self.snapshot.newly_unseen) if not is_helm_release(id)]
         return {deployers.target_cluster(self.snapshot.by_ref[unit]): unit for unit in units}
 
     def by_helm(self, ref: Ref) -> Deletion:

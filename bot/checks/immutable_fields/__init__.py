@@ -16,7 +16,7 @@ Each object is compared with what the release before left in the cluster: at `up
 - **A Deployment that turns to `Recreate`** is an error under
   [server-side apply](../simulation.md#how-objects-are-applied), which keeps the defaulted `rollingUpdate`.
 - **A HelmRelease** whose release name, target namespace, storage namespace or chart changes is an error:
-  Flux uninstalls the old release. It does not while the HelmRelease is suspended, or for another chart with
+  Flux uninstalls the old release. It does not for another chart with
   `chartNameChangeStrategy: InPlaceUpdate`.
 - **What depends on the cluster** is a warning: a class or volume newly named on a claim, a claim whose
   `storageClassName` is null, Cluster API's templates, a Job that its `ttlSecondsAfterFinished` may have

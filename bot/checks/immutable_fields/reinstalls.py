@@ -12,8 +12,6 @@ from bot.model.snapshot import Node, Snapshot
 
 
 def reinstalls(update: Update, snapshot: Snapshot) -> Iterator[Refusal]:
-    if dig(update.result, "spec", "suspend") is True:
-        return
     old, new = (releases.identity(update.new.ref, body) for body in (update.live, update.result))
     changes: list[FieldChange] = [(("spec", key), old[key], new[key]) for key in old if old[key] != new[key]]
     changes += _other_chart(update, snapshot)

@@ -25,12 +25,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 
-from bot.analysis.named import Name
 from bot.analysis.opaque import Opaque
 from bot.analysis.units import Units, units_at
 from bot.checks import Change, Check
 from bot.checks.missing_edge.needs import Need, Provider, Providers, needs
 from bot.checks.missing_edge.order import Moment, Order
+from bot.deployers.named import Name
 from bot.kube import fields, flags
 from bot.kube.kinds import CRD
 from bot.kube.objects import Ref
@@ -127,15 +127,16 @@ def _unmet(snapshot: Snapshot, units: Units, policy: Policy) -> Iterator[tuple[N
         if any(order.follows(need.moment, provider.moment) for provider in known):
             continue
         # A unit that starts only after this one cannot help it.
-        doubts = (u for u in opaque.may_provide(need.name) if not order.follows(("starts", u), need.moment))
-        doubt = next(doubts, None)
+        unseen = [u for u in opaque.may_provide(need.name) if not order.follows(("starts", u), need.moment)]
+        likely = opaque.seems_to_provide(need.name)
+        doubt = next((u for u in unseen if u in likely or order.follows(need.moment, ("starts", u))), None)
         declared = providers.declared(need.name)
         if known:
             yield need, _unreached(need, known, units, order, doubt)
         elif declared and not providers.units_called(declared):
             cause = {"name": need.moment[1].name, "needs": _what(need), "provider": declared}
             yield need, Occurrence("provider-off", "warning", cause=cause)
-        elif need.name.kind == "Namespace" and not doubt:
+        elif need.name.kind == "Namespace" and not unseen:
             cause = {"needs": _what(need), "cluster": need.name.cluster}
             yield need, Occurrence("no-namespace", "warning", cause=cause)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from bot.analysis import named
-from bot.analysis.named import Name
 from bot.analysis.units import Units
 from bot.checks.missing_edge.order import Moment
+from bot.deployers import named
 from bot.deployers.flux.model import is_unknown
 from bot.deployers.flux.units import target_cluster, target_namespace
+from bot.deployers.named import Name
 from bot.kube import edges, kinds
 from bot.kube.fields import FieldPath
 from bot.kube.kinds import CRD, INITIAL_NAMESPACES

@@ -7,10 +7,10 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
-from bot.analysis import named
-from bot.analysis.named import Link, Name
 from bot.analysis.opaque import Opaque
+from bot.deployers import named
 from bot.deployers.flux.model import is_unknown
+from bot.deployers.named import Link, Name
 from bot.kube import fields, workloads
 from bot.kube.objects import Body, Resource, data_of, mapping_at, mappings_at
 from bot.model.findings import Occurrence, absent
@@ -44,20 +44,18 @@ def removed(snapshot: Snapshot, previous: Snapshot, install: Snapshot | None) ->
     if services := {name for name in gone if name.kind == "Service"}:
         links += [(resource, link) for resource in snapshot.objects for link in _hosts(resource, services)]
     opaque = Opaque(snapshot)
-    was_opaque = previous.unseen.keys()
-    is_opaque = snapshot.unseen.keys()
+    newly_unseen = snapshot.newly_unseen
     arrived = defaultdict(list)
     for name in sorted(now.keys() - before.keys()):
         arrived[name.kind, name.cluster].append(name)
     hints: dict[Name, dict[str, Any]] = {}
     for resource, link in links:
         target = link.target
-        if target not in gone or before[target].applier in is_opaque:
+        if target not in gone or before[target].applier in snapshot.unbuilt:
             continue
-        doubts = opaque.may_provide(target)
-        # A unit that has just come, or just gone out of sight, may well have taken the object over.
-        if any(unit not in previous.by_ref or unit in is_opaque - was_opaque for unit in doubts):
+        if not newly_unseen.isdisjoint(opaque.may_provide(target)):  # it may have taken the object over
             continue
+        doubts = opaque.seems_to_provide(target)
         if target not in hints and len(hints) < _HINTS:
             hints[target] = _successor(target, arrived[target.kind, target.cluster])
         certain = _is_vital(resource, link) and not doubts and _is_deleted(before[target], previous)

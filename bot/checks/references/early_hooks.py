@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from bot.analysis import named
 from bot.checks.references.dangling import Found, at_link, is_read
+from bot.deployers import named
 from bot.deployers.argocd.rules import ARGOCD
 from bot.helm import hooks
 from bot.kube.objects import Ref, Resource

@@ -1,6 +1,7 @@
 """Pods that fall short of a Pod Security level that they met before, or that their namespace enforces."""
 
-from bot.checks.valid_objects.once import Found
+from collections.abc import Iterator
+
 from bot.checks.valid_objects.refused import lacks_values
 from bot.helm import hooks
 from bot.kube import fields, workloads
@@ -12,7 +13,7 @@ from bot.model.snapshot import Snapshot
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
-def shortfalls(snapshot: Snapshot) -> Found:
+def shortfalls(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
     for resource in snapshot.objects:
         pod = workloads.pod_spec(resource)
         if not pod or "sops" in resource.body:

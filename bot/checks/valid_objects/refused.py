@@ -1,7 +1,9 @@
 """What the API server has against each object, weighed by how that object is sent to it."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from bot.analysis.updates import is_applied_server_side
-from bot.checks.valid_objects.once import Found, Once
 from bot.deployers.argocd.rules import ARGOCD, is_skipped
 from bot.kube import fields, kinds, validation
 from bot.kube.fields import FieldPath
@@ -11,6 +13,7 @@ from bot.kube.validation.walk import is_placeholder
 from bot.model.findings import Occurrence, Severity
 from bot.model.messages import variant
 from bot.model.snapshot import Node, Rehearsal, Snapshot
+from bot.plumbing.cache import Memo
 from bot.plumbing.memoize import by_content
 
 _MOST_OF_ONE_OBJECT = 50
@@ -21,29 +24,30 @@ _Kind = tuple[str, str, str]  # cluster, group and kind
 _by_known_schema = by_content(validation.refusals)
 
 
-def _refusals(body: Body, kube: str, crd: Body | None) -> list[Refusal]:
-    """A CRD is too large to be part of a key."""
-    return validation.refusals(body, kube, crd) if crd else _by_known_schema(body, kube)
-
-
 class Refused:
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
-        self._refusals = Once(_refusals)
+        self._memo = Memo()
 
-    def at(self, snapshot: Snapshot) -> Found:
+    def at(self, snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
         crds = _crds(snapshot)
         for resource in snapshot.objects:
             if snapshot.node_of(resource).deployer is ARGOCD and is_skipped(resource.body):
                 continue
             ref = resource.ref
             crd = crds.get((ref.cluster, ref.group, ref.kind))
-            refusals = self._refusals(ref, resource.body, self._rehearsal.kube, crd)
+            refusals = self._refusals(resource.body, crd)
             for refusal in sorted(refusals, key=lambda one: one.when != "always")[:_MOST_OF_ONE_OBJECT]:
                 found = self._occurrence(snapshot, resource, refusal, crd)
                 # Nothing is lost where a client-side apply drops a null.
                 if found.code != "tolerated" or fields.get(resource.body, refusal.path) is not None:
                     yield resource, found
+
+    def _refusals(self, body: Body, crd: Body | None) -> list[Refusal]:
+        """A CRD is too large to be part of a key. The rehearsal keeps the bodies, and so their ids."""
+        if not crd:
+            return _by_known_schema(body, self._rehearsal.kube)
+        return self._memo((id(body), id(crd)), partial(validation.refusals, body, self._rehearsal.kube, crd))
 
     def _occurrence(
         self, snapshot: Snapshot, resource: Resource, refusal: Refusal, crd: Body | None

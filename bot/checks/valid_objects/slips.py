@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.checks.valid_objects.once import Found, Once
 from bot.checks.valid_objects.refused import lacks_values, name_of
 from bot.deployers.helm import HELM
 from bot.helm import hooks
@@ -16,6 +15,7 @@ from bot.kube.validation.repeated_keys import repeated_keys
 from bot.model.findings import Occurrence
 from bot.model.messages import variant
 from bot.model.snapshot import Node, Rehearsal, Snapshot
+from bot.plumbing.memoize import by_content
 
 _WORDS = {"<nil>": "text-nil", "<no value>": "text-no-value"}
 _NOTHING = re.compile("|".join(_WORDS))
@@ -24,9 +24,10 @@ _NOTHING = re.compile("|".join(_WORDS))
 class Slips:
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
-        self._nothings = Once(_nothings)
 
-    def at(self, snapshot: Snapshot, refused: set[tuple[Ref, FieldPath]]) -> Found:
+    def at(
+        self, snapshot: Snapshot, refused: set[tuple[Ref, FieldPath]]
+    ) -> Iterator[tuple[Resource, Occurrence]]:
         """A field that is refused already has its finding, which shows its value."""
         for node in snapshot.releases:
             if not node.release:
@@ -46,7 +47,7 @@ class Slips:
                     "key-twice", "warning", field=path, cause={"name": name_of(path)}, key="twice"
                 )
         mentions = node.mentions if node.owner else self._rehearsal.mentions
-        for path, text, is_whole in self._nothings(resource.ref, resource.body):
+        for path, text, is_whole in _nothings(resource.body):
             # A script or an alert's template may well test for these words.
             is_meant = not is_whole and mentions(text)
             if not is_meant and not lacks_values(node) and not self._was_set(resource, path):
@@ -63,6 +64,7 @@ class Slips:
         return is_plain and old != "" and not _NOTHING.search(str(old))
 
 
+@by_content
 def _nothings(body: Body) -> list[tuple[FieldPath, str, bool]]:
     readable = fields.readable(body)
     if not _NOTHING.search(repr(readable)):
@@ -74,7 +76,7 @@ def _nothings(body: Body) -> list[tuple[FieldPath, str, bool]]:
     ]
 
 
-def _without_namespace(resources: list[Resource], node: Node) -> Found:
+def _without_namespace(resources: list[Resource], node: Node) -> Iterator[tuple[Resource, Occurrence]]:
     """Subcharts have their own customs, so each chart is looked at alone."""
     charts = defaultdict(list)
     for resource in _namespaced(resources):

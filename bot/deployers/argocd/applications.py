@@ -20,7 +20,7 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at
 from bot.kustomize.inputs import kustomization_file
 from bot.model.request import ChartSource
-from bot.model.snapshot import Failure, Node
+from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing import programs
 from bot.plumbing.cache import key
 from bot.plumbing.errors import BadInput, OutOfReach
@@ -103,7 +103,9 @@ class _Application:
             objects |= {one.ref: one for one in self._placed(part, source)}
             failures += [_excused(part.failure, source)] if part.failure else []
         first = next((part for part in parts if part.request), self._node)
-        failure = max(failures, key=lambda one: (one.is_certain, one is not SKIPPED), default=None)
+        failure = gravest(one for one in failures if one is not SKIPPED) or next(iter(failures), None)
+        if failure and SKIPPED in failures and failure is not SKIPPED:
+            failure = failure._replace(is_partial=False)
         reads = {
             "spec": self._spec,
             "own": [one for one in self._sources if self._is_found(one)],

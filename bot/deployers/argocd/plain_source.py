@@ -45,7 +45,7 @@ def read(tree: Tree, source: Body, tool: str, cache: Cache) -> Plain:
         found = _kustomized(checkout, source, cache) if tool == "kustomize" else _listed(checkout, source)
         objects.extend(found)
     except (OutOfSight, programs.OverLimit) as error:
-        failure = Failure(str(error), remedy=BY_HAND)
+        failure = Failure(str(error), remedy=BY_HAND, is_partial=bool(objects))
     except BadInput as error:
         failure = Failure(str(error))
     # A build that lacks only its remote bases has read all that it needs from here.
@@ -100,7 +100,7 @@ def _kustomized(tree: Tree, source: Body, cache: Cache) -> Iterator[tuple[Body, 
         if not gathered.remote:  # without its remote bases, a sound build may fail
             raise
     if gathered.remote:
-        raise inputs.not_fetched(gathered.remote[0])
+        raise inputs.not_fetched(*gathered.remote)
 
 
 def _edited(kustomization: Body, options: Body) -> Body:

@@ -27,6 +27,7 @@ class Build(NamedTuple):
     problem: str | None = None  # why those are not all
     broken: bool = False  # Flux would fail too
     over_limit: bool = False
+    is_partial: bool = False  # they are right, and lack only what remote bases add
 
 
 class Builder:
@@ -77,7 +78,11 @@ class Builder:
                 self._inputs[path, *components] = inputs.gather(artifact, path, components)
             read = self._inputs[path, *components]
             partly = _left_out(read)
-            return build.recipe(read, spec, program) if read.files or not partly else Build((), partly)
+            return (
+                build.recipe(read, spec, program)
+                if read.files or not partly
+                else Build((), partly, is_partial=True)
+            )
         except (BadInput, OutOfSight) as error:
             return _failed(error, partly)
 
@@ -85,13 +90,13 @@ class Builder:
 def _built(recipe: Recipe, tree: Tree, cache: Cache) -> Build:
     partly = _left_out(recipe.inputs)
     try:
-        return Build(build.built_by(recipe, tree, cache), partly)
+        return Build(build.built_by(recipe, tree, cache), partly, is_partial=True)
     except (BadInput, OutOfSight) as error:
         return _failed(error, partly)
 
 
 def _left_out(read: BuildInputs) -> str | None:
-    return str(inputs.not_fetched(read.remote[0])) if read.remote else None
+    return str(inputs.not_fetched(*read.remote)) if read.remote else None
 
 
 def _failed(error: Exception, partly: str | None) -> Build:

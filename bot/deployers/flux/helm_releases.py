@@ -81,7 +81,6 @@ class HelmReleases:
             request,
             target_cluster(owner),
             chart.tree,
-            is_paused=spec.get("suspend") is True,
             renames_in_place=releases.renames_in_place(owner.body),
             stamp=chart.stamp,
         )

@@ -13,10 +13,13 @@ from bot.git.tree import Tree
 from bot.kube import kinds
 from bot.kube.objects import Ref, Resource, dig, is_kustomization, mapping_at
 from bot.kustomize.inputs import OutOfSight
-from bot.model.snapshot import Failure, Node
+from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing.errors import BadInput
 
 _BY_HAND = "Review it by hand. If its source is this repository, name that source under `sources`."
+
+
+_GIVE_VARIABLES = "Give stand-ins for the objects that hold its variables, as `cluster` fixtures."
 
 
 class Kustomizations:
@@ -98,12 +101,15 @@ class Kustomizations:
 
     def _apply(self, owner: Resource, build: Build) -> Node:
         tree = self._trees[owner.ref]
-        failures = [_failure(build.problem, build.broken)] if build.problem else []
+        failures = []
+        if build.problem:
+            failures.append(_failure(build.problem, build.broken)._replace(is_partial=build.is_partial))
         variables = substitution.variables(owner, self._context.find)
         try:
             results = builder_for(tree).substituted(build.objects, variables)
         except (BadInput, OutOfSight) as error:
-            failures.append(_failure(str(error), variables.complete and isinstance(error, BadInput)))
+            is_certain = variables.complete and isinstance(error, BadInput)
+            failures.append(_failure(str(error), is_certain)._replace(is_unknowable=not variables.complete))
             results = ()
         cluster, spec = target_cluster(owner), mapping_at(owner.body, "spec")
         objects: list[Resource] = []
@@ -115,7 +121,8 @@ class Kustomizations:
                 continue
             ref = kinds.ref_of(body, "", cluster=cluster)
             if variables.active and any(map(is_unknown, ref)):
-                failures.append(_failure(f"the variables in the name of {ref} are not known", False))
+                cause = f"the variables in the name of {ref} are not known"
+                failures.append(Failure(cause, remedy=_GIVE_VARIABLES, is_unknowable=True, is_partial=True))
                 continue
             if ref == owner.ref and self._context.scenario.seeds and not owner.applier:
                 continue  # the root holds this very object
@@ -133,7 +140,7 @@ class Kustomizations:
                 )
             )
             self._context.applied.setdefault(ref, objects[-1])
-        failure = max(failures, key=lambda one: one.is_certain, default=None)
+        failure = gravest(failures)
         return KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,), tree=tree
         )

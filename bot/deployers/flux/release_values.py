@@ -3,10 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
+from bot.deployers import named
 from bot.deployers.context import Context
 from bot.helm import values
 from bot.kube import documents, fields
-from bot.kube.objects import Body, Resource, data_of, is_secret, mapping_at, mappings_at
+from bot.kube.objects import Body, Ref, Resource, data_of, is_secret, mapping_at, mappings_at
 from bot.model.request import ValuesLayer
 from bot.plumbing.errors import BadInput
 
@@ -26,6 +27,8 @@ def values_of(owner: Resource, context: Context) -> Values:
         ref = owner.ref._replace(group="", kind=str(entry.get("kind")), name=str(entry.get("name")))
         key, target = str(entry.get("valuesKey") or "values.yaml"), entry.get("targetPath")
         body = context.find(ref)
+        if not body and entry.get("optional") and not _is_made(ref, context):
+            continue
         data = _data(body, is_secret(ref)) if body else {}
         # An object that is empty, or that is not in sight, is filled or made by some controller.
         if data and key not in data:
@@ -49,6 +52,11 @@ def values_of(owner: Resource, context: Context) -> Values:
         layers.append(ValuesLayer(layer, context.applied.get(ref), (part, key)))
     layers.append(ValuesLayer(inline, owner, ("spec", "values")))
     return Values(values.merged([merged, inline]), tuple(layers), tuple(unknown))
+
+
+def _is_made(ref: Ref, context: Context) -> bool:
+    """By the controller of an object in sight, such as an ExternalSecret."""
+    return any(named.name_of(ref) in named.provides(one) for one in context.applied.values())
 
 
 def _data(body: Body, secret: bool) -> Body:

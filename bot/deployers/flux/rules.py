@@ -29,7 +29,7 @@ def _is_on(owner: Body, setting: str) -> bool:
 
 def _write(writing: Writing) -> Write | None:
     bodies = writing.new.body, writing.live
-    if is_left_alone(*bodies) or _is_on(writing.owner, "suspend"):
+    if is_left_alone(*bodies):
         return None
     return Write(
         True, _is_on(writing.owner, "force") or any(is_marked(one, "force", "enabled") for one in bodies)
@@ -37,14 +37,14 @@ def _write(writing: Writing) -> Write | None:
 
 
 def _prunes(owner: Body) -> bool:
-    return _is_on(owner, "prune") and not _is_on(owner, "suspend")
+    """Under `suspend` too: the change is applied at the resume, and that merge request shows nothing."""
+    return _is_on(owner, "prune")
 
 
 def _cascades(owner: Body) -> bool:
     policy = dig(owner, "spec", "deletionPolicy") or "MirrorPrune"
-    if policy == "MirrorPrune":
-        return _prunes(owner)
-    return policy in ("Delete", "WaitForTermination") and not _is_on(owner, "suspend")
+    deletes = _prunes(owner) if policy == "MirrorPrune" else policy in ("Delete", "WaitForTermination")
+    return deletes and not _is_on(owner, "suspend")
 
 
 def _options(owner: Body, is_upgrade: bool) -> Options:

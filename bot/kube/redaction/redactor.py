@@ -9,7 +9,7 @@ from typing import Any
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, dig
 from bot.kube.redaction.copies import Copies, fits
-from bot.kube.redaction.secrets import Hidden, Reopened, is_secret_field, masked, values_in
+from bot.kube.redaction.secrets import Hidden, Reopened, in_urls, is_secret_field, masked, values_in
 from bot.plumbing.memoize import by_content
 
 HIDDEN = "(hidden)"
@@ -64,7 +64,8 @@ class Redactor:
     def text(self, text: str) -> str:
         """Less every copy of a secret. Call it before cutting: a part of a secret is not recognised."""
         parts, done = [], -1
-        for start, end in (self._short_copies if len(text) <= _SHORT else self._copies).spans(text):
+        copies = (self._short_copies if len(text) <= _SHORT else self._copies).spans(text)
+        for start, end in sorted([*copies, *((at, at + len(secret)) for at, secret in in_urls(text))]):
             if start > done:
                 parts += [text[max(done, 0) : start], HIDDEN]
             done = max(done, end)

@@ -20,7 +20,11 @@ DATA = ("data", "stringData")
 _SECRET_IN_TEXT = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b|--from-literal\b""")
 _DATA_IN_TEXT = re.compile(r"""\b(?:data|stringData)["']?\s*:|--from-literal\b""")
 _ASSIGNED = re.compile(rf"""(?i)(?:{_PASSWORD} ?=|--from-literal[= ]["']?[\w.-]+=) ?["']?([^\s"']+)""")
-_IN_URL = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
+# A URL's password, a token in the place of its user, or one in its query.
+_IN_URL = re.compile(
+    r"""://[^\s/:@"']*:([^\s/"']+)@(?!sha256:)|https?://([^\s/:@"']{16,})@"""
+    r"""|[?&](?:\w*token|password|sig|signature)=([^\s&"']{8,})"""
+)
 _LINE = re.compile(r"(?m)^[ \t]*+(?!#|-----)(.{12,})")  # but no comment, nor the frame of a PEM block
 _VARIABLE_OR_PATH = re.compile(r"\{\{.*\}\}|\$[({].*[)}]|\$[A-Z_]+|(/[a-z._-]+)+")
 _NAME = re.compile(r"[a-z]+\d?[a-z]?([-_.][a-z]+\d?[a-z]?)*|[A-Z][A-Z\d]*(_[A-Z\d]+)+")
@@ -115,12 +119,27 @@ def _assigned(text: str) -> list[str]:
 def values_in(tree: Any, depth: int = 0) -> Iterator[str]:
     """The secrets of a masked tree, and the parts of them that could be printed alone."""
     for _, leaf in fields.leaves(tree, enter=lambda _: False):
+        if isinstance(leaf, str):
+            yield from (secret for _, secret in in_urls(leaf))
         for _, value in fields.leaves(leaf.value, lambda _: False) if isinstance(leaf, Hidden) else ():
             for text in {str(value).removesuffix(".0"), fields.decoded(str(value))}:
-                found, opened = _assigned(text) + _IN_URL.findall(text), fields.opened(text)
+                found, opened = _assigned(text) + [found[1] for found in in_urls(text)], fields.opened(text)
                 if leaf.secret == "whole":
                     is_plain = isinstance(opened, str) and not text.startswith("#!")
                     found += [text, *(_LINE.findall(text) if is_plain else ())]
                 yield from (one for one in map(str.strip, found) if not _VARIABLE_OR_PATH.fullmatch(one))
                 if depth < 3 and not isinstance(opened, str):
                     yield from values_in(masked(opened), depth + 1)
+
+
+def in_urls(text: str) -> Iterator[tuple[int, str]]:
+    """The secrets in a text's addresses, each with where it starts."""
+    for found in _IN_URL.finditer(text) if "://" in text else ():
+        if not _VARIABLE_OR_PATH.fullmatch(secret := found[found.lastindex or 0]):
+            yield found.start(found.lastindex or 0), secret
+
+
+def as_secret(value: Any) -> Body:
+    """An object that makes a secret of every value within, at any depth of YAML or JSON in a text."""
+    leaves = (leaf for _, leaf in fields.leaves(value) if leaf is not None)
+    return {"stringData": {str(number): leaf for number, leaf in enumerate(leaves)}}

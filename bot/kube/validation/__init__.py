@@ -10,12 +10,14 @@ __all__ = ["UNKNOWN", "Refusal", "refusals"]
 
 
 def refusals(body: Body, kube: str, crd: Body | None = None) -> list[Refusal]:
-    """At most one for each field. None for a kind with no schema, or for an object that SOPS encrypted."""
+    """At most one for each field. Only the metadata, if the kind has no schema or SOPS encrypted it."""
     api_version, kind = body.get("apiVersion"), body.get("kind")
-    if not isinstance(api_version, str) or not isinstance(kind, str) or isinstance(body.get("sops"), dict):
+    if not isinstance(api_version, str) or not isinstance(kind, str):
         return []
     walk = BuiltIn(kube)
-    if name := schemas.built_in(api_version, kind, kube):
+    if isinstance(body.get("sops"), dict):
+        walk.record(body.get("metadata") or {}, "meta.v1.ObjectMeta", ("metadata",))
+    elif name := schemas.built_in(api_version, kind, kube):
         walk.record(body, name, ())
     elif schema := (
         schemas.of_crd(crd, api_version.rpartition("/")[2]) if crd else schemas.of_flux(api_version, kind)
@@ -25,7 +27,7 @@ def refusals(body: Body, kube: str, crd: Body | None = None) -> list[Refusal]:
         custom.value(body, schema, ())
         walk.found += custom.found
     else:
-        return []
+        walk.record(body.get("metadata") or {}, "meta.v1.ObjectMeta", ("metadata",))
     gravest: dict[object, Refusal] = {}
     for refusal in (*walk.found, *names.refusals(body, kube)):
         if refusal.path not in gravest or (refusal.when == "always" != gravest[refusal.path].when):
