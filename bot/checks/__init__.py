@@ -11,19 +11,18 @@ from bot.git.tree import Tree
 from bot.helm.inputs import ReleaseSpec
 from bot.helm.release import LoadedChart
 from bot.kube.fields import FieldPath
-from bot.model.findings import Occurrence
+from bot.model.findings import Coverage, Occurrence
 from bot.model.messages import Messages
 from bot.model.policy import Policy
-from bot.model.scenario import Scenario
-from bot.model.snapshot import Rehearsal
-from bot.model.steps import Step
+from bot.model.scenario import Pair, Project, Scenario
+from bot.model.snapshot import Rehearsal, Snapshot
 from bot.plumbing.cache import Cache, Memo
+from bot.project.config import ConfigFile
 
-Mentions = Callable[[str], bool]  # whether the chart's templates or values match a regular expression
 Notes = Mapping[Scenario, Any]  # what `note` gave for each scenario
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """One scenario before and after. To learn what is old, a check is also given the base as a head alone."""
 
@@ -36,13 +35,37 @@ class Change:
     adds_scenario: bool = False  # `base` is then the base's chart under the head's values
 
 
-class SourceFiles(NamedTuple):
-    """The repository's files on one side."""
+class Version(NamedTuple):
+    """One side of the whole repository."""
 
     tree: Tree
-    cache: Cache
-    notes: Notes
+    project: Project
+    notes: Notes  # under the head's name for each scenario
+    derived: Notes  # those of the scenarios that daytwo made up
+
+
+class PolicyFiles(NamedTuple):
+    """What is wrong with the repository's own policies."""
+
+    idle: tuple[tuple[str, bool], ...] = ()  # the files that give none, each with whether it is merely empty
+    broken: str = ""  # as the change leaves them
+    broken_at_target: str = ""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The whole change, once all its scenarios are judged. A check is also given the base as a head alone."""
+
+    head: Version
+    base: Version | None
     peers: Sequence[Policy]  # the active policies of the same check
+    pairs: Sequence[Pair]  # the scenarios that were asked for
+    config: ConfigFile | None  # the head's
+    policy_files: PolicyFiles
+    is_whole: bool  # no option narrowed the run
+    render: Callable[[Scenario, str], Snapshot | None]  # a check's only effect: the head at a step
+    cache: Cache
+    memo: Memo
 
 
 @dataclass(frozen=True)
@@ -57,19 +80,20 @@ class Check:
     )
     # Faults in what was rendered, failures to render, or gaps in what a review covered.
     reports: Literal["faults", "failures", "gaps"] = "faults"
+    rank: int = 0  # among findings of one severity with one cause, the one with the lowest leads
+    quotes_source: bool = False  # its messages show the line, so it needs no excerpt
     hides_values: bool = False  # excerpts leave out a line's value, which no render has shown to be no secret
     # What is wrong with a `with` that fits the schema, and where.
     validate: Callable[[Mapping[str, Any]], Iterable[tuple[FieldPath, str]]] = lambda _: ()
-    # Further renders that it needs. The base and the head both get those that either asks for.
-    probes: Callable[[Scenario, Policy, Mentions], Iterable[Step]] = lambda *_: ()
     # One scenario. It reads steps with `change.head.at(policy.steps)`.
     check: Callable[[Change, Policy], Iterable[Occurrence]] = lambda *_: ()
     # Whether the policy's own selectors match anything in this scenario.
     selects: Callable[[Rehearsal, Policy], bool] = lambda *_: True
-    # JSON for `across` and `sources`, since scenarios may be rehearsed on different workers.
-    note: Callable[[Rehearsal, Policy], Any] | None = None
-    across: Callable[[Notes, Policy], Iterable[tuple[Scenario, Occurrence]]] = lambda *_: ()
-    sources: Callable[[SourceFiles, Policy], Iterable[tuple[Scenario | None, Occurrence]]] | None = None
+    # JSON for `across`, since scenarios may be rehearsed on different workers.
+    note: Callable[[Change, Policy], Any] | None = None
+    # What shows only between scenarios, or in files. An occurrence in a file needs no scenario.
+    across: Callable[[Overview, Policy], Iterable[tuple[Scenario | None, Occurrence]]] | None = None
+    coverage: Callable[[Overview, Policy], Coverage] | None = None
 
 
 @cache

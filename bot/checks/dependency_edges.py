@@ -21,7 +21,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bot.analysis.units import Units, units_at
-from bot.checks import Change, Check
+from bot.checks import Change, Check, Overview
 from bot.kube import edges
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Ref
@@ -187,7 +187,8 @@ def _matching(refs: Iterable[Ref], names: Sequence[str]) -> list[Ref]:
     ]
 
 
-def note(rehearsal: Rehearsal, policy: Policy) -> list[dict[str, Any]] | None:
+def note(change: Change, policy: Policy) -> list[dict[str, Any]] | None:
+    rehearsal = change.head
     """Each chosen unit's edges at each step, in the scenarios that `same_in` names."""
     if "same_in" not in policy.params or not globs.selected(
         rehearsal.scenario.name, policy.params["same_in"]
@@ -209,10 +210,8 @@ def note(rehearsal: Rehearsal, policy: Policy) -> list[dict[str, Any]] | None:
     return rows
 
 
-def across(
-    notes: Mapping[Scenario, list[dict[str, Any]] | None], policy: Policy
-) -> Iterator[tuple[Scenario, Occurrence]]:
-    for rows in _side_by_side(notes):
+def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
+    for rows in _side_by_side(overview.head.notes):
         sets = [set(row["edges"]) for row in rows.values()]
         differing = set.union(*sets) - set.intersection(*sets)
         width = max(len(scenario.name) for scenario in rows)

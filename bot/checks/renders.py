@@ -4,8 +4,7 @@ A chart that installs can still fail on its second release: a `lookup` now finds
 `.Release.IsUpgrade` is true. The finding shows Helm's own error, at its template line.
 
 A HelmRelease or an Application whose chart does not render, or whose repository lacks that version, is an
-error too. So is a Flux Kustomization that would not build. One that daytwo
-[cannot build](../flux.md#what-is-not-seen) is a note.
+error too. So is a Flux Kustomization that would not build.
 
 A scenario must fail when its `test-spec.yaml` says `require-failure: true`; it is rendered once.
 A scenario that cannot render cannot be checked either, so `severity` does not lower this error.
@@ -13,28 +12,25 @@ If the base fails in the same way, or a dependency is out of reach, [`coverage`]
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from bot.checks import Change, Check
 from bot.git.tree import join
 from bot.kube.objects import Ref
 from bot.model.findings import Location, Occurrence, in_file
-from bot.model.messages import Message, variant
+from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Failure, Rehearsal, Snapshot
 from bot.model.steps import INSTALL, LIFE, UPGRADE, StepId
+from bot.plumbing import limits
 
 REMEDY = "Fix the template or the values that Helm's error names."
 
 _NOT_CHECKED = "Nothing to fix. daytwo did not check this part, so review it by hand."
 _MOST_LINES = 20
 _WIDEST = 600
-_ASKS_FOR_VALUES = re.compile(
-    r"execution error at|meet the specifications of the schema|nil pointer evaluating"
-)
 _VALUE = re.compile(r"\.Values\.(\w+(?:\.\w+)*)")
 _KIND = re.compile(r"YAML parse error|parse error|nil pointer|execution error|specifications of the schema")
 _PREAMBLE = re.compile(
@@ -53,16 +49,30 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     # A step that was rendered only on the way to another stops that one too.
     for name, snapshot in rehearsal.snapshots.items():
         is_read = not snapshot.step.probes and (not snapshot.step.twin or name in policy.steps)
-        if snapshot.failure and not snapshot.failure.remedy and is_read:
+        if (
+            snapshot.failure
+            and snapshot.failure.is_certain
+            and is_read
+            and not _refuses(scenario, snapshot.failure)
+        ):
             yield failed(
                 scenario, snapshot.step.id, snapshot.failure, installs=bool(rehearsal.get("install"))
             )
     for snapshot in rehearsal.at({"install", "upgrade"}.intersection(policy.steps)):
         for node, failure in snapshot.opaque.items():
-            yield _unseen(snapshot.step.id, node, failure)
+            yield from [_unbuilt(snapshot.step.id, node, failure)] if failure.is_certain else ()
     for snapshot in rehearsal.at(policy.steps):
         if snapshot.step.id in (INSTALL, UPGRADE) or snapshot.is_deep():
             yield from _failed_releases(snapshot, rehearsal)
+    yield from _left_out(rehearsal, policy)
+
+
+def _left_out(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
+    if skipped := rehearsal.scenario.skipped_toggles if not policy.own else ():
+        cause, evidence = {"count": len(skipped), "most": limits.TOGGLES}, {"lines": list(skipped)}
+        yield Occurrence(
+            "toggles", "info", INSTALL, cause=cause, evidence=evidence, gap=True, identity=("toggles",)
+        )
     for step, why in rehearsal.gaps:
         yield Occurrence("not-rehearsed", "info", step, cause={"why": why}, gap=True)
 
@@ -99,7 +109,7 @@ def failed(scenario: Scenario, step: StepId, failure: Failure, installs: bool = 
         cause={"installs": installs, "error": cause, "cluster": bool(scenario.seeds)},
         evidence={
             "lines": lines if " ".join(lines) != cause else [],
-            **(advice_for(scenario, failure) if step == INSTALL else {}),
+            "advice": remedy_for(scenario, failure) if step == INSTALL else None,
         },
         key=_identity(scenario, failure),
         location=location_of(scenario, failure),
@@ -114,17 +124,14 @@ def location_of(scenario: Scenario, failure: Failure) -> Location:
     return failure.location or Location(join(scenario.chart, "Chart.yaml"))
 
 
-def asks_for_values(found: Occurrence) -> bool:
-    return found.evidence.get("advice") == variant("give-values")
-
-
-def is_refusal(found: Occurrence) -> bool:
-    """Whether a failure is one of `required`, `fail` or the values schema, or of a text that is not set."""
-    return found.code == "fails" and (
-        found.identity[-1].endswith(("execution error", "of the schema"))
-        or found.cause["error"].endswith(
-            ("invalid value; expected string", "expected string; got interface {}")
-        )
+def _refuses(scenario: Scenario, failure: Failure) -> bool:
+    """Whether the chart turns down made-up values: by `required`, `fail`, its schema or a type."""
+    kind = "".join(_KIND.findall(failure.message)[:1])
+    is_unset = cause_of(failure).endswith(
+        ("invalid value; expected string", "expected string; got interface {}")
+    )
+    return bool(scenario.origin and not scenario.is_flip) and (
+        is_unset or kind.endswith(("execution error", "schema"))
     )
 
 
@@ -140,32 +147,27 @@ def _identity(scenario: Scenario, failure: Failure) -> str:
     return " ".join(["", file, *_KIND.findall(failure.message)[:1]])
 
 
-def skipped_toggles(assignments: Sequence[str], most: int) -> Occurrence:
-    cause, evidence = {"count": len(assignments), "most": most}, {"lines": list(assignments)}
-    return Occurrence(
-        "toggles", "info", INSTALL, cause=cause, evidence=evidence, gap=True, identity=("toggles",)
-    )
-
-
-def _unseen(step: StepId, node: Ref, failure: Failure) -> Occurrence:
+def _unbuilt(step: StepId, node: Ref, failure: Failure) -> Occurrence:
     evidence = {"lines": f"{node}: {failure.message}".splitlines()[:_MOST_LINES]}
-    found = Occurrence("unseen", "info", step, node, evidence=evidence, gap=True).pointing(failure.field)
-    if failure.is_certain:
-        return replace(found, code="build", severity="error", cause={"name": str(node)}, key="build")
-    return replace(found, together=True)
+    found = Occurrence(
+        "build", "error", step, node, cause={"name": str(node)}, evidence=evidence, key="build", gap=True
+    )
+    return found.pointing(failure.field)
 
 
-def advice_for(scenario: Scenario, failure: Failure) -> dict[str, Any]:
-    """Evidence for a remedy that is more exact than REMEDY, where there is one."""
+def remedy_for(scenario: Scenario, failure: Failure) -> str:
     if scenario.seeds:
-        return {"advice": variant("fix-manifest")}
+        return "Fix the file that this error names."
     if failure.of_dependency:
-        return {"advice": variant("fix-dependency")}
-    if scenario.values or scenario.set or not _ASKS_FOR_VALUES.search(failure.message):
-        return {}
-    names = list(dict.fromkeys(_VALUE.findall(failure.excerpt or failure.message)))
-    file = join(scenario.chart, "ci/default-values.yaml")
-    return {"advice": variant("give-values"), "values": names, "file": file}
+        return "Correct the dependency in Chart.yaml, or vendor it with `helm dependency build`."
+    if scenario.values or scenario.set or not failure.asks_for_values:
+        return REMEDY
+    names = ", ".join(dict.fromkeys(_VALUE.findall(failure.excerpt or failure.message)))
+    return (
+        "If the chart is not meant to install with its defaults, it needs "
+        f"{f'a value for {names}' if names else 'the values that this error names'}: put example values in "
+        f"{join(scenario.chart, 'ci/default-values.yaml')}, or under `scenarios` in .daytwo.yaml."
+    )
 
 
 MESSAGES = {
@@ -181,23 +183,11 @@ MESSAGES = {
         "[[{!patch}{!chart}what the error names]].",
         ("its chart is {chart}", "{*lines}"),
     ),
-    "fix-dependency": Message(
-        "Correct the dependency in Chart.yaml, or vendor it with `helm dependency build`."
-    ),
-    "fix-manifest": Message("Fix the file that this error names."),
-    "give-values": Message(
-        "If the chart is not meant to install with its defaults, it needs [[a value for {values}]]"
-        "[[{!values}the values that this error names]]: put example values in {file}, or under `scenarios` "
-        "in .daytwo.yaml."
-    ),
     "must-fail": Message(
         "a scenario that must fail renders",
         "Restore the guard that refused these values, or drop `require-failure` from test-spec.yaml.",
     ),
-    "build": Message(
-        "Flux cannot build {name}", "Fix its path, kustomization.yaml or patches.", ("{*lines}",)
-    ),
-    "unseen": Message("daytwo cannot see what these Kustomizations apply", _NOT_CHECKED, ("{*lines}",)),
+    "build": Message("{name} cannot be built", "Fix its path, kustomization.yaml or patches.", ("{*lines}",)),
     "not-rehearsed": Message("{why}", _NOT_CHECKED),
     "toggles": Message(
         "{count} toggle values were not tried, since the limit is {most} for a scenario",
@@ -206,4 +196,6 @@ MESSAGES = {
     ),
 }
 
-CHECK = Check("renders", __doc__, MESSAGES, steps=LIFE, remedy=REMEDY, reports="failures", check=check)
+CHECK = Check(
+    "renders", __doc__, MESSAGES, steps=LIFE, remedy=REMEDY, reports="failures", rank=-4, check=check
+)

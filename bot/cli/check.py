@@ -38,10 +38,11 @@ def check(
 ) -> None:
     """Rehearse each scenario and check the policies. Exit 0: no new error; 1: some; 2: could not check."""
     files = [_destination(entry) for entry in output or ()]
+    request = options.request(repo, base, head, config, scenario, chart, no_cache, merged)
+    # GitLab takes a finding that this report lacks for a fixed one.
+    request = replace(request, whole=Format.codequality in (format, *(name for name, _ in files)))
     with progress_bar() as progress:
-        report = review(
-            options.request(repo, base, head, config, scenario, chart, no_cache, merged), progress
-        )
+        report = review(request, progress)
     if report.is_empty:
         why = f"; not checked: {', '.join(report.unchecked)}" if report.unchecked else ""
         report = replace(report, error=f"no chart or cluster in {repo}: {_NOTHING}{why}")

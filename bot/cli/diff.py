@@ -33,7 +33,7 @@ def diff(
 ) -> None:
     """Show what a change does to the rendered objects and to the order of units."""
     base = base or (f"{head}^" if head else "HEAD")
-    # The whole review: its repeats tell which fields are unstable, and `daytwo check` has it cached.
+    # The whole review: `daytwo check` has it cached.
     report = review(options.request(repo, base, head, config, scenario, chart, no_cache, merged))
     if report.error is not None:
         raise CannotCheck(report.error)

@@ -43,7 +43,7 @@ def rehearsed(request: Request, step: str) -> Iterator[tuple[Rehearsal, Snapshot
         jobs = [job for job in plan.jobs if job.head and not job.is_derived]
         if not jobs:
             raise CannotCheck(f"no chart or cluster in {request.repo}")
-        usual = [job for job in jobs if not job.scenario.is_environment and not job.scenario.advisory]
+        usual = [job for job in jobs if not job.scenario.is_environment]
         if len(usual) == 1 and not request.scenarios:
             jobs = usual
         if len(jobs) > 1:

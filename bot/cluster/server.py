@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
 
+from bot.plumbing import limits
+
 Answer = Callable[[str], bytes | None]
 
 _NOT_FOUND = b'{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"NotFound","code":404}'
@@ -25,7 +27,7 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         with suppress(ConnectionError):
-            while len(request := self.rfile.readline(8192).decode("latin-1").split()) == 3:
+            while len(request := self.rfile.readline(limits.MB).decode("latin-1").split()) == 3:
                 while self.rfile.readline(8192).strip():
                     pass
                 token, _, path = request[1].partition("?")[0].removeprefix("/").partition("/")

@@ -2,29 +2,36 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from bot.fetch import versions
+from bot.fetch.history import OWN_HISTORY, History
 from bot.git.tree import Tree, blob_id, join
 from bot.helm import values
-from bot.helm.chart import chart_files
-from bot.helm.dependencies.declared import local_folders
-from bot.helm.inputs import Inputs, ReleaseSpec
+from bot.helm.inputs import Inputs, ReleaseSpec, local_files
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
 from bot.helm.sources import Fetcher, GitRef
 from bot.kube.objects import Body
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
-from bot.plumbing.cache import Memo, key
+from bot.plumbing.cache import Cache, Memo, key
 from bot.plumbing.errors import BadInput
 
 
 class Charts:
-    def __init__(self, fetcher: Fetcher, renderer: Renderer, gather: Callable[[ReleaseSpec], Inputs]) -> None:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        renderer: Renderer,
+        gather: Callable[[ReleaseSpec], Inputs],
+        history: History,
+    ) -> None:
         self._fetcher = fetcher
         self._renderer = renderer
         self._gather = gather
+        self.history = history
         self._memo = Memo()
         self.is_settled = True  # false once an answer came that may be another tomorrow
         self.seed = 0  # if set, releases are rendered in an order drawn from it
@@ -50,19 +57,11 @@ class Charts:
         if not source.url:
             return own
         ref = GitRef(*source.git_ref or ())
+        if source.url == OWN_HISTORY:
+            self.is_settled = False
+            return self.history.tree(ref) or own
         self.is_settled &= bool(ref.commit or (ref.tag and not ref.semver and not ref.name))
         return self._fetcher.tree(source.url, ref)
-
-    def digest(self, tree: Tree, path: str, further: tuple[str, ...] = ()) -> str:
-        """Of a chart in this repository and of further files, without fetching its dependencies."""
-
-        def compute() -> str:
-            folders = filter(tree.is_folder, local_folders(tree, path))
-            files = [(name, file.digest) for one in folders for name, file in chart_files(tree, one).items()]
-            files += [(name, tree.digest(name)) for name in (path, *further) if tree.is_file(name)]
-            return key(sorted(files))
-
-        return self._memo((tree, path, further), compute)
 
     def _load(self, request: ReleaseRequest, own: Tree, flux: bool) -> LoadedChart:
         source = request.source
@@ -98,3 +97,16 @@ def _defaults(wanted: tuple[str, ...], readable: Mapping[str, Callable[[], bytes
 def _as_file(given: Body) -> ChartFile:
     content = json.dumps(given, ensure_ascii=False, sort_keys=True).encode(errors="replace")
     return ChartFile(blob_id(content), partial(bytes, content))
+
+
+def with_files(request: ReleaseRequest, tree: Tree, cache: Cache) -> tuple[ReleaseRequest, frozenset[str]]:
+    """The request with its chart's digest, if that is in this repository, and the files that it reads."""
+    paths = {layer.file for layer in request.layers if layer.file}
+    if request.source.url:
+        return request, frozenset(paths)
+    chart = request.source.chart
+    files = local_files(tree, chart, [_as_file(request.values)], cache)
+    further = (chart, *(join(path.rstrip("?").lstrip("/")) for path in request.values_files))
+    files |= {tree.origin(path): tree.digest(path) for path in further if tree.is_file(path)}
+    source = request.source._replace(digest=key(sorted(files.items())))
+    return replace(request, source=source), frozenset([*paths, *files])

@@ -1,20 +1,24 @@
 """What a controller works with while the tree of one step is walked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 from bot.deployers.charts import Charts
 from bot.deployers.flux.sources import Sources
+from bot.fetch.git_refs import GitRef
+from bot.fetch.history import OWN_HISTORY
 from bot.git.tree import Tree
-from bot.helm.release import Variant
+from bot.helm.renderer import Variant
 from bot.kube.objects import Body, Ref, Resource
 from bot.kustomize.inputs import OutOfSight
+from bot.model import unknown
+from bot.model.request import ChartSource
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Node, Snapshot
 from bot.plumbing.cache import Cache, Memo
-from bot.plumbing.errors import BadInput
+from bot.plumbing.errors import BadInput, OutOfReach
 
 
 @dataclass(frozen=True)
@@ -26,14 +30,24 @@ class Context:
     applied: dict[Ref, Resource] = field(default_factory=dict)  # by this step, so far
     charts: Charts | None = None  # None: no chart is rendered below the root
     selected: frozenset[Ref] | None = None  # the releases to render; None: all
+    # The GitRepositories and Applications whose ref the change edits, each with its ref on this side.
+    promoted: Mapping[Ref, GitRef] = field(default_factory=dict)
+    unknown: set[str] = field(default_factory=set)  # as `Snapshot.unknown`, so far
     variant: Variant = field(default_factory=Variant)
     memo: Memo = field(default_factory=Memo)  # shared by the steps of one side
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources(
-            self.scenario, self.tree, self.memo, self.find, (self.applied, self.snapshot.before.objects)
-        )
+        known = self.applied, self.snapshot.before.objects
+        return Sources(self.scenario, self.tree, self.memo, self.find, known, self._tree_at_ref)
+
+    def _tree_at_ref(self, source: Ref) -> Tree:
+        if source not in self.promoted or not self.charts:
+            return self.tree
+        return self.charts.tree(ChartSource(OWN_HISTORY, "", git_ref=self.promoted[source]), self.tree)
+
+    def is_unknown(self, value: object) -> bool:
+        return unknown.holds(value, self.unknown)
 
     def tree_of(self, source: Ref, path: str = ".") -> Tree | None:
         """The files of a Flux source that is this repository, or an artifact that is copied from it.
@@ -43,6 +57,8 @@ class Context:
         self.sources.note(source, path)
         try:
             return self.sources.open(source)
+        except OutOfReach:
+            raise
         except (BadInput, OutOfSight):
             return None
 

@@ -6,6 +6,7 @@ from bot.git.tree import Tree
 from bot.helm.release import plain_objects
 from bot.kube import kinds
 from bot.kube.objects import Body, Ref, Resource, is_kustomization
+from bot.kustomize.reach import reach
 from bot.model.deployer import Deployer, Write
 from bot.model.scenario import Scenario, Sync
 from bot.plumbing.cache import Cache
@@ -74,3 +75,9 @@ def _kustomization(sync: Sync) -> Resource:
         },
     }
     return Resource(ref, body)
+
+
+def inputs(scenario: Scenario, tree: Tree) -> frozenset[str]:
+    assert scenario.seeds
+    sync, files = scenario.seeds.sync, scenario.seeds.files
+    return frozenset(filter(None, [sync.file] if sync else files or reach(tree, [scenario.chart])))

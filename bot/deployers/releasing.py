@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 from bot.cluster.api import Api, custom_kinds, guessed_kind
 from bot.cluster.storing import stored
+from bot.deployers.charts import with_files
 from bot.deployers.context import Context
-from bot.deployers.flux.model import is_unknown
 from bot.deployers.post_render import patched, with_metadata
 from bot.git.tree import Tree
-from bot.helm.release import LoadedChart, Rendered, Variant
+from bot.helm.release import LoadedChart, Rendered
 from bot.kube import fields, kinds
 from bot.kube.kinds import Kind
 from bot.kube.objects import Resource
 from bot.kustomize.inputs import OutOfSight
-from bot.model import volatility
 from bot.model.deployer import Deployer
 from bot.model.request import ReleaseRequest
 from bot.model.snapshot import Cluster, Failure, Node, Release
@@ -30,7 +29,6 @@ from bot.plumbing.errors import BadInput, OutOfReach
 SKIPPED = Failure("the change cannot affect it", remedy="Run daytwo check with no base.")
 # These steps stand for any later release, so every chart is released again although nothing has changed.
 _RELEASED_AGAIN = ("reconcile", "steady")
-_ASKS_FOR_API = re.compile(r'APIVersions\.Has\s+"([\w.-]+\.[\w.-]+/v\w+)(?:/(\w+))?"')
 _GIVE_FIXTURES = (
     "Give stand-ins for the ConfigMaps and Secrets that hold those values, as `cluster` fixtures."
 )
@@ -66,10 +64,11 @@ def release_all(orders: Sequence[Order], context: Context) -> list[Node]:
 
 class _Releasing:
     def __init__(self, order: Order, context: Context, shared: Memo) -> None:
-        self._order, self._context, self._shared = order, context, shared
+        request, inputs = with_files(order.request, order.tree, context.cache)
+        self._order, self._context, self._shared = order._replace(request=request), context, shared
         self._step, previous = context.snapshot.step, context.snapshot.previous
         self._old = previous.children.get(order.owner.ref) if previous else None
-        self._node = Node(order.deployer, order.owner, request=order.request)
+        self._node = Node(order.deployer, order.owner, request=request, inputs=inputs)
 
     def without_helm(self) -> Node | None:
         order, context, old = self._order, self._context, self._old
@@ -87,7 +86,7 @@ class _Releasing:
         try:
             return self._released(charts.load(order.request, order.tree, order.deployer.has_history))
         except OutOfReach as error:
-            return replace(self._node, failure=Failure(str(error), remedy=error.remedy))
+            return replace(self._node, failure=Failure.of(error))
         except OutOfSight as error:
             return replace(self._node, failure=Failure(str(error), remedy="Review it by hand."))
         except BadInput as error:
@@ -98,16 +97,13 @@ class _Releasing:
         before = self._old.release if self._old and not self._old.failure else None
         node = replace(self._node, state="reinstalled") if self._reinstalls(chart) else self._node
         goes_on = before and order.deployer.has_history and node.state != "reinstalled"
-        # The number is all that tells the third release from the second, and most charts never read it.
-        revision = (
-            (before.revision + 1 if chart.mentions(r"\bRevision\b") else 2) if before and goes_on else 1
-        )
+        revision = before.revision + 1 if before and goes_on else 1
         server_side = self._is_server_side(before if goes_on else None)
         release = Release(request.name, request.namespace, revision, server_side=server_side)
         rendered = self._render(chart, release, ())
-        if rendered.failure and (asked := _ASKS_FOR_API.findall(chart.text)):
+        if rendered.failure and (asked := _asked_for(chart)):
             # The chart may insist on CRDs, which a chart that was not rendered may well have brought.
-            retried = self._render(chart, release, [guessed_kind(api, kind or "Any") for api, kind in asked])
+            retried = self._render(chart, release, asked)
             rendered = rendered if retried.failure else retried
         if rendered.failure:
             return replace(
@@ -123,13 +119,7 @@ class _Releasing:
             one if one.role == "crds" else replace(one, body=with_metadata(one.body, request.metadata))
             for one in objects
         )
-        return replace(
-            node,
-            objects=tuple(labelled),
-            release=rendered.release,
-            mentions=chart.mentions,
-            chart=rendered.chart,
-        )
+        return replace(node, objects=tuple(labelled), release=rendered.release, chart=rendered.chart)
 
     def _is_server_side(self, previous: Release | None) -> bool:
         """The controller has a Helm of its own, so the one that renders here has no say."""
@@ -165,7 +155,7 @@ class _Releasing:
             cluster = Cluster({ref: body for ref, body in cluster.objects.items() if ref not in own})
         crds = custom_kinds(one.body for one in chart.crds(release.namespace)).values()
         api = Api(cluster, chart.inputs.kube, [*crds, *installed, *assumed], chart.inputs.lookups, blind)
-        variant = self._context.variant if volatility.scan(chart.mentions).vary else Variant()
+        variant = self._context.variant
         old = self._old.request if self._old and self._step.version == "stamped" else None
         version = f"same+{self._order.stamp.text(self._order.request, old)}".rstrip("+")
         return chart.render(
@@ -196,8 +186,17 @@ class _Releasing:
         if by_helm and request.unknown:
             cause = f"{failure.message}\nits values from {', '.join(request.unknown)} cannot be read"
             return failure._replace(message=cause, remedy=_GIVE_FIXTURES, is_unknowable=True)
-        unread = {str(path[-1]) for path, leaf in fields.leaves(request.values) if is_unknown(str(leaf))}
+        is_unknown = self._context.is_unknown
+        unread = {str(path[-1]) for path, leaf in fields.leaves(request.values) if is_unknown(leaf)}
         words = set(re.findall(r"[\w-]+", f"{failure.message} {failure.excerpt}"))
         if is_unknown(failure.message) or (by_helm and unread & words):
             return failure._replace(remedy=_GIVE_FIXTURES, is_unknowable=True)
         return failure
+
+
+def _asked_for(chart: LoadedChart) -> list[Kind]:
+    """The custom kinds that its templates ask `.Capabilities` about."""
+    named = (
+        re.fullmatch(r"([\w.-]+\.[\w.-]+/v\w+)(?:/(\w+))?", api) for api in sorted(chart.inputs.usage.apis)
+    )
+    return [guessed_kind(found[1], found[2] or "Any") for found in named if found]

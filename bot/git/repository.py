@@ -114,6 +114,16 @@ class Repository:
                     raise
         raise CannotCheck(f"git knows no revision {revision!r} here; {self._advice(revision)}")
 
+    def refs(self) -> dict[str, str]:
+        """The id of each tag and branch, by its full name. Origin's branches count as the clone's own."""
+        try:
+            lines = self._git("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
+        except CannotCheck:  # a plain folder
+            return {}
+        found = dict(line.split(" ") for line in lines)
+        of_origin = {name.replace("refs/remotes/origin/", "refs/heads/"): id for name, id in found.items()}
+        return of_origin | found
+
     def _advice(self, revision: str) -> str:
         start = re.split(r"[~^]", revision)[0]
         listed = self._git("for-each-ref", "--format=%(refname:lstrip=2)").split()

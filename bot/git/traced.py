@@ -31,8 +31,11 @@ class TracedTree(Tree):
         return self._tree.digest_at(path)
 
     def paths(self) -> list[str]:
-        self._asked.add(("paths", "."))
-        return self._tree.paths()
+        return self.below(".")
+
+    def below(self, folder: str) -> list[str]:
+        self._asked.add(("below", folder))
+        return self._tree.below(folder)
 
     def questions(self) -> list[tuple[str, str]]:
         return sorted(self._asked)
@@ -52,4 +55,4 @@ def _answer(tree: Tree, about: str, path: str) -> object:
             return tree.names_at(path)
     except BadInput:
         return "unreadable"
-    return tree.paths() if about == "paths" else kind
+    return tree.below(path) if about == "below" else kind

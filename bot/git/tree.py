@@ -186,6 +186,12 @@ def parent(path: str) -> str:
     return posixpath.dirname(path) or "."
 
 
+def above(path: str) -> Iterator[str]:
+    """The folders on the way to a path, the nearest first and the root last."""
+    while path not in (".", "/"):
+        yield (path := parent(path))
+
+
 def is_within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of the folders, or below one. The root does not count as a folder here."""
     return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
@@ -342,3 +348,26 @@ class CommitTree(Tree):
 
     def paths(self) -> list[str]:
         return self._paths
+
+
+def changed_files(base: Tree, head: Tree, folder: str = ".") -> set[str]:
+    """Those that are added, edited or deleted, and the submodules that moved."""
+    old, new = set(base.below(folder)), set(head.below(folder))
+    edited = {path for path in old & new if _digest(base, path) != _digest(head, path)}
+    moved = {path for path, _ in base.submodules().items() ^ head.submodules().items()}
+    return (old ^ new) | edited | {path for path in moved if folder == "." or is_within(path, [folder])}
+
+
+def _digest(tree: Tree, path: str) -> str:
+    try:
+        return tree.digest_at(path)
+    except BadInput:
+        return "unreadable"
+
+
+def digest_of(tree: Tree, path: str) -> str:
+    """Of a file that may be missing, or a link."""
+    try:
+        return tree.digest(path)
+    except BadInput:
+        return "unreadable"

@@ -7,10 +7,9 @@ import zlib
 from collections.abc import Callable, Mapping
 from fnmatch import translate
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bot.git.tree import Tree, join
-from bot.kube import documents
 from bot.model.chart_file import ChartFile, loose_file
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, OutOfReach
@@ -152,12 +151,3 @@ def _members(name: str, archive: bytes, room: int) -> dict[str, bytes]:
     except (tarfile.TarError, zlib.error) as error:
         raise BadInput(f"{name} is not a chart archive: {error}") from None
     return members
-
-
-def metadata(content: bytes) -> dict[str, Any]:
-    """A Chart.yaml's keys; none if it is broken, which Helm will explain."""
-    try:
-        found = documents.load(content)
-    except BadInput:
-        return {}
-    return found if isinstance(found, dict) else {}

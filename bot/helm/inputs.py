@@ -1,33 +1,31 @@
 """What a scenario's renders depend on, and nothing else: a file that Helm cannot read is no input."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
-from bot.helm.chart import unpacked
+from bot.git.tree import Tree, join
+from bot.helm.chart import chart_files, unpacked
+from bot.helm.dependencies.declared import declared_in, local_folders
 from bot.helm.program import Helm
-from bot.kube import kinds
+from bot.kube import documents, fields, kinds
 from bot.model.chart_file import ChartFile
-from bot.plumbing.cache import Cache, Memo, code_version, key
+from bot.model.usage import Usage, union
+from bot.plumbing.cache import Cache, code_version, key
+from bot.plumbing.errors import BadInput
+from bot.plumbing.memoize import by_content
+from bot.templates.usage import of_text
 
 _LOADED = re.compile(
     r"(templates|charts|crds)/.*|(Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)"
 )
-_RUN = re.compile(r"(charts/[^/]+/)*(templates/.*|values\.yaml|charts/[^/]+\.tgz)")
-_ABOUT = re.compile(r"(charts/[^/]+/)*Chart\.yaml")  # `tpl` can run an annotation
-_FILES = re.compile(
-    rb"""Files(?<=[."`]Files)\b(?:\.(Get|GetBytes|Lines|Glob)\s+["`]([^"`\\']*)["`])?"""
-    rb"|to(?:Yaml|\w*Json)\s+\$[\s|)}-]"  # the whole context, files included
-)
-_LOOKUP = re.compile(rb'lookup\s+"([\w./-]+)"\s+"(\w+)"')
-
-
-class _Scan(NamedTuple):
-    names: frozenset[str]
-    prefixes: frozenset[str]  # an empty one: any file
-    lookups: frozenset[tuple[str, str]]
+_TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/.*")
+# `tpl` can run a value, and an annotation of Chart.yaml.
+_RUN = re.compile(r"(charts/[^/]+/)*(templates/.*|(values|Chart)\.yaml|charts/[^/]+\.tgz)")
+_FOR_PEOPLE = re.compile(r".*\.md(\.gotmpl)?|(ci|tests?|test-values|examples?)/.*|values[-.].+\.ya?ml")
+_YAML = re.compile(r"(.*/)?(values|Chart)\.yaml|")  # and a release's own values, which have no name
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,17 @@ class Inputs:
     files: Mapping[str, ChartFile]  # those that count
     values: tuple[ChartFile, ...]  # in layers, the last of which wins
     assignments: tuple[str, ...]  # for --set
-    lookups: frozenset[tuple[str, str]]  # API versions and kinds that `lookup` calls spell out
+    usage: Usage  # of the chart and of the values
     chart_digest: str
     stores: bool = False  # keep the values that Helm writes into the release's history
     reused: str = ""  # those of an earlier release, for `--reuse-values`
+
+    @property
+    def lookups(self) -> frozenset[tuple[str, str]]:
+        """The API versions and kinds that `lookup` calls spell out."""
+        return frozenset(
+            (version, kind) for version, _, kind in (one.partition(" ") for one in self.usage.lookups)
+        )
 
     @property
     def digest(self) -> str:
@@ -62,77 +67,73 @@ class ReleaseSpec(NamedTuple):
     readable: tuple[ChartFile, ...] = ()  # further text that `tpl` may get hold of, through `lookup`
 
 
-def gather(spec: ReleaseSpec, kube: str | None, helm: Helm, memo: Memo, cache: Cache) -> Inputs:
-    files = spec.files
-
-    def scan(name: str, file: ChartFile) -> _Scan:
-        return memo(("scan", file.digest), partial(_scan_file, name, file))
-
-    counted = {name for name in files if _LOADED.fullmatch(name)}
-    run = {name: files[name] for name in sorted(counted) if _RUN.fullmatch(name)}
-    todo = [_scan_all(run, scan, memo, cache)]
-    todo += [scan("", file) for file in spec.values + spec.readable]
-    todo += [scan(name, files[name]) for name in filter(_ABOUT.fullmatch, counted)]
-    todo.append(_scan("\n".join(spec.assignments).encode()))
-    lookups: set[tuple[str, str]] = set()
-    scanned: set[str] = set()
-    while todo:
-        found = todo.pop()
-        lookups |= found.lookups
-        prefixes = tuple(found.prefixes)
-        reached = {name for name in files if name.startswith(prefixes)} if prefixes else set()
-        # `tpl` may run whatever `.Files` reaches, and that may reach further.
-        for name in (reached | (found.names & files.keys())) - scanned:
-            scanned.add(name)
-            todo.append(scan(name, files[name]))
-    kept = {name: files[name] for name in sorted(counted | scanned)}
+def gather(spec: ReleaseSpec, kube: str | None, helm: Helm, cache: Cache) -> Inputs:
+    kept, usage = counted(spec, cache)
     digest = key([(name, file.digest) for name, file in kept.items()])
-    return Inputs(
-        spec.name, kube or kinds.NEWEST, helm, kept, spec.values, spec.assignments, frozenset(lookups), digest
-    )
+    return Inputs(spec.name, kube or kinds.NEWEST, helm, kept, spec.values, spec.assignments, usage, digest)
 
 
-def chart_text(contents: Mapping[str, bytes]) -> str:
-    """All the text of a chart that may run as a template."""
-    texts = [text for name, text in contents.items() if _RUN.fullmatch(name) or not _LOADED.fullmatch(name)]
-    texts += [text for name, text in contents.items() if _ABOUT.fullmatch(name) and b"{{" in text]
-    return b"\n".join(texts).decode(errors="replace")
+def counted(spec: ReleaseSpec, cache: Cache) -> tuple[dict[str, ChartFile], Usage]:
+    """The chart's files that Helm loads or that a template can read, and what they and the values call."""
+    files = spec.files
+    names = {name for name in files if _LOADED.fullmatch(name)}
+    found = [_usage([(name, files[name]) for name in sorted(names) if _RUN.fullmatch(name)], cache)]
+    found += [_usage([("", file)], cache) for file in spec.values + spec.readable]
+    found.append(of_text("\n".join(spec.assignments), is_template=False))
+    scanned: set[str] = set()
+    # `tpl` may run whatever `.Files` reaches, and that may reach further.
+    for usage in found:
+        reached = (
+            {name for name in files if name.startswith(tuple(usage.prefixes))} if usage.prefixes else set()
+        )
+        if new := (reached | (usage.files & files.keys())) - scanned:
+            scanned |= new
+            found.append(_usage([(name, files[name]) for name in sorted(new)], cache))
+    return {name: files[name] for name in sorted(names | scanned)}, union(found)
 
 
-def values_text(inputs: Inputs) -> str:
-    """That of the release's values, which `tpl` may run."""
-    return "\n".join([*(file.read().decode(errors="replace") for file in inputs.values), *inputs.assignments])
-
-
-def _scan_all(
-    files: Mapping[str, ChartFile], scan: Callable[[str, ChartFile], _Scan], memo: Memo, cache: Cache
-) -> _Scan:
+def _usage(files: Sequence[tuple[str, ChartFile]], cache: Cache) -> Usage:
     """Cached, so that the templates of a chart that did not change are not even read."""
-    stem = key("scan", code_version(), [(name, file.digest) for name, file in files.items()])
 
-    def merged() -> list[list[Any]]:
-        scans = [scan(name, file) for name, file in files.items()]
-        return [sorted({item for found in scans for item in found[part]}) for part in range(3)]
+    def scan() -> list[list[str]]:
+        return [sorted(part) for part in union(one for named in files for one in _scan(*named))]
 
-    names, prefixes, lookups = memo(stem, partial(cache.remember, stem, merged))
-    return _Scan(frozenset(names), frozenset(prefixes), frozenset(map(tuple, lookups)))
+    name = key("usage", code_version(), [(name, file.digest) for name, file in files])
+    return Usage(*map(frozenset[Any], cache.remember(name, scan)))
 
 
-def _scan_file(name: str, file: ChartFile) -> _Scan:
-    if name.endswith(".tgz") and _RUN.fullmatch(name):
-        # A library's templates run in their caller's context, and so read its files.
-        inside = unpacked({name: file}).items()
-        return _scan(b"\n".join(text for at, text in inside if _RUN.fullmatch(at) or _ABOUT.fullmatch(at)))
-    return _scan(file.read())
+def _scan(name: str, file: ChartFile) -> Iterator[Usage]:
+    # A library's templates run in their caller's context, and so read its files.
+    is_archive = name.endswith(".tgz") and _RUN.fullmatch(name)
+    for inner, content in unpacked({name: file}).items() if is_archive else [(name, file.read())]:
+        if b"{{" in content and not (is_archive and inner.endswith(".md")):
+            yield _of_file(bool(_TEMPLATE.fullmatch(inner)), bool(_YAML.fullmatch(inner)), content)
 
 
-def _scan(text: bytes) -> _Scan:
-    names, prefixes = set(), set()
-    for method, argument in _FILES.findall(text):
-        literal = argument.decode(errors="replace")
-        if method in (b"", b"Glob"):
-            prefixes.add(re.split(r"[*?\[{]", literal)[0])
-        else:
-            names.add(literal)
-    lookups = frozenset((version.decode(), kind.decode()) for version, kind in _LOOKUP.findall(text))
-    return _Scan(frozenset(names), frozenset(prefixes), lookups)
+@by_content
+def _of_file(is_template: bool, is_values: bool, content: bytes) -> Usage:
+    if is_values and not is_template:
+        with suppress(BadInput):
+            texts = (text for _, text in fields.leaves(documents.load_all(content), lambda _: False))
+            return union(of_text(text, False) for text in texts if isinstance(text, str) and "{{" in text)
+    return of_text(content.decode(errors="replace"), is_template)
+
+
+def local_files(tree: Tree, chart: str, values: Sequence[ChartFile], cache: Cache) -> dict[str, str]:
+    """The repository's files that a release of its chart reads, with their digests. Nothing is fetched."""
+    files: dict[str, ChartFile] = {}
+    try:
+        for number, folder in enumerate(filter(tree.is_folder, local_folders(tree, chart))):
+            prefix = f"charts/{number}/" if number else ""
+            files |= {prefix + name: file for name, file in chart_files(tree, folder).items()}
+        read = counted(ReleaseSpec("", files, tuple(values)), cache)[0]
+        # A library chart reads its caller's files.
+        is_whole = all(one.folder is not None for one in declared_in(tree, chart))
+    except BadInput:
+        return dict.fromkeys(local_folders(tree, chart), "")
+    kept = (
+        file for name, file in files.items() if name in read or not (is_whole or _FOR_PEOPLE.fullmatch(name))
+    )
+    return {tree.origin(file.path): file.digest for file in kept if file.path} | {
+        join(chart, ".helmignore"): ""
+    }

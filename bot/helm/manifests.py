@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from bot.helm import chart, hooks, values
+from bot.helm import hooks, values
 from bot.helm.inputs import Inputs
 from bot.kube import documents
 from bot.kube.objects import Body, Resource, dig, mapping_at, mappings_at, texts_at
@@ -61,10 +61,12 @@ def crd_files(contents: Mapping[str, bytes], given: Body, folder: str = "") -> I
     if not subcharts:
         return
     merged = values.merged([values.of_file(contents.get(f"{folder}values.yaml", b"")), given])
-    about = [chart.metadata(contents.get(folder + name, b"")) for name in ("Chart.yaml", "requirements.yaml")]
+    about = [
+        documents.mapping(contents.get(folder + name, b"")) for name in ("Chart.yaml", "requirements.yaml")
+    ]
     declared = [entry for keys in about for entry in mappings_at(keys, "dependencies")]
     for inner in (f"{folder}charts/{subchart}/" for subchart in subcharts):
-        name = chart.metadata(contents.get(f"{inner}Chart.yaml", b"")).get("name")
+        name = documents.mapping(contents.get(f"{inner}Chart.yaml", b"")).get("name")
         defaults = values.of_file(contents.get(f"{inner}values.yaml", b""))
         for entry in [entry for entry in declared if entry.get("name") == name] or [{}]:
             alias = str(entry.get("alias") or name)

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -17,8 +16,6 @@ from bot.plumbing.cache import Cache, key
 from bot.plumbing.errors import CannotCheck, MachineFault
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
-# A time zone file for +23:59:59, the most that Go takes: a date changes without waiting for midnight.
-_A_DAY_AHEAD = struct.pack(">4s16x6llBB4s", b"TZif", 0, 0, 0, 0, 1, 4, 86399, 0, 0, b"UTC")
 _DOCUMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 
 
@@ -98,7 +95,6 @@ def release(
     values: Sequence[bytes],
     assignments: Sequence[str],
     server: str,
-    tomorrow: bool,
     reused: Mapping[str, Any],
 ) -> Output | str:
     """The output of a dry run, or Helm's error. The values files are named `values-0.yaml` and on.
@@ -122,10 +118,8 @@ def release(
             "HELM_DRIVER": "memory",
             "HELM_MEMORY_DRIVER_DATA": str(home / "history"),
             "HELM_BURST_LIMIT": "100000",
+            "TZ": "UTC",
         }
-        if tomorrow:
-            (home / "zone").write_bytes(_A_DAY_AHEAD)
-            environment["TZ"] = str(home / "zone")
         command += ["--", wanted.name, chart]
         finished = programs.run(command, home, environment, partial(_verify, server))
     if finished.status:

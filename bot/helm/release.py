@@ -1,6 +1,5 @@
 """One chart with its values, ready to be released at any step."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -8,23 +7,14 @@ from typing import Any, NamedTuple
 
 from bot.cluster.api import Api, custom_kinds
 from bot.git.tree import blob_id
-from bot.helm import chart, manifests, staging, values
-from bot.helm.inputs import Inputs, chart_text, values_text
-from bot.helm.renderer import Renderer
-from bot.kube import kinds
+from bot.helm import chart, draws, manifests, staging, values
+from bot.helm.inputs import Inputs
+from bot.helm.renderer import Renderer, Variant
+from bot.kube import documents, kinds
 from bot.kube.objects import Body, Resource, Role
-from bot.model import volatility
-from bot.model.snapshot import Copy, Failure, Release, RenderedChart
+from bot.model.snapshot import Copy, Draw, Failure, Release, RenderedChart
 from bot.plumbing.cache import key
 from bot.plumbing.errors import BadInput
-
-
-class Variant(NamedTuple):
-    """How one render differs from the plain one."""
-
-    version: str = "same"  # as for `staging.versioned`
-    sample: int = 0
-    not_before: float = 0
 
 
 class Rendered(NamedTuple):
@@ -41,20 +31,6 @@ class LoadedChart:
         self.inputs = inputs
         self._renderer = renderer
         self.contents, self.remote_schemas = staging.confined(chart.unpacked(inputs.files))
-        self._mentions: dict[str, bool] = {}
-
-    @cached_property
-    def text(self) -> str:
-        """The chart's own text that may run as a template."""
-        return chart_text(self.contents)
-
-    def mentions(self, pattern: str) -> bool:
-        """In the chart, which is searched once for all scenarios, or in the values."""
-        if pattern not in self._mentions:
-            name = "mentions", self.inputs.chart_digest, pattern
-            in_chart = self._renderer.memo(name, lambda: bool(re.search(pattern, self.text)))
-            self._mentions[pattern] = in_chart or bool(re.search(pattern, values_text(self.inputs)))
-        return self._mentions[pattern]
 
     @cached_property
     def given_values(self) -> Body:
@@ -64,11 +40,11 @@ class LoadedChart:
 
     @cached_property
     def name(self) -> str:
-        return str(chart.metadata(self.contents.get("Chart.yaml", b"")).get("name", ""))
+        return str(documents.mapping(self.contents.get("Chart.yaml", b"")).get("name", ""))
 
     def version(self, how: str = "same") -> str:
         return str(
-            chart.metadata(staging.versioned(self.contents.get("Chart.yaml", b""), how)).get("version", "")
+            documents.mapping(staging.versioned(self.contents.get("Chart.yaml", b""), how)).get("version", "")
         )
 
     @cached_property
@@ -87,13 +63,15 @@ class LoadedChart:
     ) -> Rendered:
         """`present` are the cluster's objects, whose CRDs tell which kinds have no namespace."""
         result = self._result(release, api, variant)
-        source = self._source._replace(render_with=partial(self._copy, release, api, variant.version))
+        source = self._source._replace(render_with=partial(self._copy, release, api, variant))
         release = release._replace(
             version=self.version(variant.version),
             helm=self.inputs.helm.version,
             chart=self.name,
-            lookups=tuple(filter(None, map(api.lookup, result["asked"]))),
-            time=result["time"],
+            lookups=tuple(
+                filter(None, (api.lookup(one) for one in result["asked"] if not draws.is_draw(one)))
+            ),
+            draws=frozenset([*draws.made(result["asked"]), *self._map_order]),
             stored=result.get("stored", ""),
         )
         if "error" in result:
@@ -112,39 +90,40 @@ class LoadedChart:
             return Rendered(release, failure=failure)
         return Rendered(release, objects + self.crds(release.namespace), chart=source)
 
+    @property
+    def _map_order(self) -> list[Draw]:
+        return [Draw("order", "")] if "order" in self.inputs.usage.traits else []
+
     def _result(self, release: Release, api: Api, variant: Variant) -> dict[str, Any]:
         """An earlier revision's render, if it is known to be the same. `api` gives both the same answers."""
 
-        def render(revision: int, sample: int = variant.sample) -> dict[str, Any]:
-            at, how = release._replace(revision=revision), variant._replace(sample=sample)
-            return self._renderer.render(self.inputs, lambda: self.contents, at, api, *how)
+        def render(revision: int) -> dict[str, Any]:
+            at = release._replace(revision=revision)
+            return self._renderer.render(self.inputs, lambda: self.contents, at, api, variant)
 
         if release.revision == 1 or self.inputs.reused:
             return render(release.revision)
-        if volatility.ignores_revision(self.mentions):
-            result = render(1)
-            # A template that prints its whole context names none of its fields.
-            if not any("IsUpgrade" in text for _, text, *_ in result.get("documents", ())):
-                return result
-        if (release.revision > 3 or variant.sample) and volatility.two_renders_tell(self.mentions):
-            second, third = render(2, 0), render(3, 0)
-            if "documents" in second and second["documents"] == third.get("documents"):
-                return second
-        return render(release.revision)
+        traits = self.inputs.usage.traits
+        # The number is all that tells the third release from the second, and most charts never read it.
+        earliest = release.revision if "number" in traits else 2 if "revision" in traits else 1
+        result = render(earliest)
+        # A template that prints its whole context names none of its fields.
+        prints_context = any("IsUpgrade" in text for _, text, *_ in result.get("documents", ()))
+        return render(release.revision) if prints_context else result
 
     @cached_property
     def _source(self) -> RenderedChart:
         paths = {name: file.path for name, file in self.inputs.files.items() if file.path}
         layers = tuple((file.path, file.read()) for file in self.inputs.values)
-        return RenderedChart(self.contents, paths, layers, self.inputs.assignments, lambda _: None)
+        return RenderedChart(
+            self.contents, paths, layers, self.inputs.assignments, self.inputs.usage, lambda _: None
+        )
 
-    def _copy(self, release: Release, api: Api, version: str, files: Mapping[str, bytes]) -> Copy | None:
+    def _copy(self, release: Release, api: Api, variant: Variant, files: Mapping[str, bytes]) -> Copy | None:
         digest = key(self.inputs.chart_digest, {name: blob_id(content) for name, content in files.items()})
         inputs = replace(self.inputs, chart_digest=digest)
         try:
-            result = self._renderer.render(
-                inputs, lambda: {**self.contents, **files}, release, api, version, 0, 0
-            )
+            result = self._renderer.render(inputs, lambda: {**self.contents, **files}, release, api, variant)
         except BadInput:
             return None
         objects = [(name, body) for name, _, _, bodies in result.get("documents", ()) for body in bodies]

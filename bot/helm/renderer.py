@@ -3,26 +3,35 @@
 import json
 import re
 import threading
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.cluster.api import Api
 from bot.cluster.server import serving
-from bot.helm import manifests, program, staging
+from bot.git.tree import blob_id
+from bot.helm import draws, manifests, program, staging
 from bot.helm.inputs import Inputs
 from bot.kube.objects import Body
 from bot.model.snapshot import Release
 from bot.plumbing import programs
 from bot.plumbing.cache import Cache, Memo, key
 from bot.plumbing.errors import BadInput
+from bot.templates import stand_ins
 
 # Raise when an entry's layout, or what Helm is given for the same inputs, changes.
-_FORMAT = 2
+_FORMAT = 3
 _OWN_PARSE_ERROR = re.compile(r"parse error at \([^/)]+/templates/")
+_OF_STAND_IN = re.compile(r"""[$_]daytwo\b|"daytwo\.|daytwo: """)
 # Renders wait here, and not for a core, so that they still learn of a parse error that another one meets.
 _turns = threading.BoundedSemaphore(programs.cores() + 1)
+
+
+class Variant(NamedTuple):
+    """How one render differs from the plain one."""
+
+    version: str = "same"  # as for `staging.versioned`
+    seed: int = 0  # decides random values, the time and the order of maps
 
 
 class Renderer:
@@ -44,20 +53,24 @@ class Renderer:
         contents: Callable[[], Mapping[str, bytes]],
         release: Release,
         api: Api,
-        version: str,
-        sample: int,
-        not_before: float,
+        variant: Variant,
     ) -> dict[str, Any]:
-        """`documents` or `error`, the paths that Helm `asked` for, and the `time`."""
-        stem = key("render", _FORMAT, inputs.digest, release[:3], version, sample, not_before)
+        """`documents` or `error`, and the paths that Helm `asked` for.
+
+        Draws are among those paths, so a render that made none serves every seed.
+        """
+        traits = inputs.usage.traits
+        table = stand_ins.table("order" in traits, bool(variant.seed % 2), "tpl-draws" in traits)
+        stem = key("render", _FORMAT, inputs.digest, release[:3], variant.version, table, stand_ins.helpers())
+
+        def digest(path: str) -> str:
+            return blob_id(draws.answer(path, variant.seed)) if draws.is_draw(path) else api.digest(path)
 
         unparsable = key("unparsable", _FORMAT, inputs.helm.version, inputs.chart_digest)
         accepted = _acceptance(inputs)
 
         def recall() -> Any:
-            found = self._cache.recall(
-                stem, lambda asked: all(api.digest(path) == was for path, was in asked)
-            )
+            found = self._cache.recall(stem, lambda asked: all(digest(path) == was for path, was in asked))
             if not found and (error := self._cache.load(unparsable)):
                 return error if not accepted or self._cache.load(accepted) else None
             return found
@@ -65,13 +78,11 @@ class Renderer:
         result: dict[str, Any] | None = recall()
         ran = False
         if result is None:
-            time.sleep(max(0, not_before - time.time()))
             with self._cache.store.lock(stem), _turns:
                 result = recall()
                 if result is None:
-                    staged = self._stage(inputs, contents, version)
-                    result, ran = self._run(inputs, staged, release, api, bool(not_before)), True
-                    self._cache.record(stem, [(path, api.digest(path)) for path in result["asked"]], result)
+                    result, ran = self._seeded(inputs, contents, release, api, variant, table), True
+                    self._cache.record(stem, [(path, digest(path)) for path in result["asked"]], result)
                     if is_unparsable(result.get("error", "")):
                         self._cache.save(unparsable, result)
                     if accepted and "error" not in result:
@@ -83,34 +94,62 @@ class Renderer:
             document[1], document[3] = self._parsed.setdefault(document[1], (document[1], document[3]))
         return result
 
+    def _seeded(
+        self,
+        inputs: Inputs,
+        contents: Callable[[], Mapping[str, bytes]],
+        release: Release,
+        api: Api,
+        variant: Variant,
+        table: stand_ins.Table,
+    ) -> dict[str, Any]:
+        result = self._run(
+            inputs, self._stage(inputs, contents, variant.version, table), release, api, variant.seed
+        )
+        if not _OF_STAND_IN.search(result.get("error", "")):
+            return result
+        # The chart as it is gives Helm's own words for the error, or shows a stand-in at fault.
+        plain = self._run(
+            inputs, self._stage(inputs, contents, variant.version, {}), release, api, variant.seed
+        )
+        drawn = filter(draws.is_draw, result["asked"]) if "error" in plain else [draws.UNSEEDED]
+        return plain | {"asked": [*plain["asked"], *drawn]}
+
     def _stage(
-        self, inputs: Inputs, contents: Callable[[], Mapping[str, bytes]], version: str
+        self,
+        inputs: Inputs,
+        contents: Callable[[], Mapping[str, bytes]],
+        version: str,
+        table: stand_ins.Table,
     ) -> staging.Staged:
+        name = key(inputs.chart_digest, version, table)
+
         def write() -> staging.Staged:
-            files = dict(contents())
+            files = staging.seeded(contents(), table) if table else dict(contents())
             if "Chart.yaml" in files:
                 files["Chart.yaml"] = staging.versioned(files["Chart.yaml"], version)
-            return staging.write(files, self._scratch / f"{inputs.chart_digest}-{version}")
+            return staging.write(files, self._scratch / name)
 
-        return self.memo(("staged", inputs.chart_digest, version), write)
+        return self.memo(("staged", name), write)
 
     def _run(
-        self, inputs: Inputs, staged: staging.Staged, release: Release, api: Api, tomorrow: bool
+        self, inputs: Inputs, staged: staging.Staged, release: Release, api: Api, seed: int
     ) -> dict[str, Any]:
         asked: set[str] = set()
+        drawn = draws.Draws()
 
         def answer(path: str) -> bytes | None:
-            asked.add(path)
-            return api.answer(path)
+            asked.add(path := drawn.numbered(path))
+            return draws.answer(path, seed) if draws.is_draw(path) else api.answer(path)
 
         values = [file.read() for file in inputs.values]
         reused = json.loads(inputs.reused or "{}")
         with serving(answer) as server:
             output = program.release(
-                inputs.helm, staged.folder, release, values, inputs.assignments, server, tomorrow, reused
+                inputs.helm, staged.folder, release, values, inputs.assignments, server, reused
             )
         staged.verify()
-        result = {"asked": sorted(asked), "time": time.time()}
+        result: dict[str, Any] = {"asked": sorted(asked)}
         if isinstance(output, str):
             return result | {"error": output}
         if inputs.stores:

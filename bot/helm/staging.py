@@ -7,10 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.helm import chart
+from bot.kube import documents
 from bot.plumbing import faults
 from bot.plumbing.errors import BadInput, MachineFault
+from bot.plumbing.memoize import by_content
+from bot.templates import stand_ins
 
+_TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/.*")
 _SCHEMA = re.compile(r"(charts/[^/]+/)*values\.schema\.json")
 _DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
@@ -61,9 +64,26 @@ def _local(node: dict[str, Any], dropped: list[str]) -> dict[str, Any]:
     return node
 
 
+def seeded(contents: Mapping[str, bytes], table: stand_ins.Table) -> dict[str, bytes]:
+    """With stand-ins for what would differ from one render to the next."""
+    changed = {
+        name: new
+        for name, content in contents.items()
+        if _TEMPLATE.fullmatch(name) and (new := _rewritten(content, table)) != content
+    }
+    return {**contents, **changed, **({stand_ins.HELPERS_FILE: stand_ins.helpers()} if changed else {})}
+
+
+@by_content
+def _rewritten(content: bytes, table: stand_ins.Table) -> bytes:
+    return stand_ins.rewritten(content.decode(errors="surrogateescape"), table).encode(
+        errors="surrogateescape"
+    )
+
+
 def versioned(content: bytes, how: str) -> bytes:
     """Chart.yaml for the `same` or the `next` version. What follows a `+` becomes the version's metadata."""
-    if how == "same" or not (about := chart.metadata(content)):
+    if how == "same" or not (about := documents.mapping(content)):
         return content
     how, _, stamp = how.partition("+")
     if stamp and "+" in str(about.get("version")):

@@ -132,3 +132,12 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def dump(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+
+
+def mapping(content: bytes) -> dict[str, Any]:
+    """A file's keys; none if it is broken, which the program that needs it will explain."""
+    try:
+        found = load(content)
+    except BadInput:
+        return {}
+    return found if isinstance(found, dict) else {}

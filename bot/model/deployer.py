@@ -51,6 +51,7 @@ class Deployer:
     overlooks: Callable[[Body, Resource], bool] = lambda *_: False  # a difference in it starts no release
     # Given that object, and whether it is an upgrade.
     options: Callable[[Body, bool], Options] = field(default=lambda *_: Options(), kw_only=True)
+    timing: tuple[str, ...] = ()  # the fields of that object's spec that say when or how to apply, not what
     runs_helm: bool = True  # it renders charts
     has_history: bool = True  # else every render is a first install, and `lookup` finds nothing
     adopts: bool = False  # it takes over objects that are not its own

@@ -1,7 +1,7 @@
 """What checks yield, and what reports show."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -50,6 +50,21 @@ class Place(NamedTuple):
     location: Location
     role: Role
     excerpt: Excerpt
+
+
+class Lines(NamedTuple):
+    """Where an occurrence stands in the repository."""
+
+    places: tuple[Place, ...]  # the line to edit comes first
+    origin: Location | None = None  # the line that draws the value, or that the change edited
+    is_edited: bool = False
+    suggestion: str | None = None  # the first line, corrected
+
+    @staticmethod
+    def from_json(stored: Sequence[Any]) -> "Lines":
+        places, origin, *rest = stored
+        found = tuple(Place(Location(*at), role, Excerpt(*excerpt)) for at, role, excerpt in places)
+        return Lines(found, origin and Location(*origin), *rest)
 
 
 class Pointer(NamedTuple):
@@ -104,12 +119,13 @@ class Occurrence:
     together: bool | str = False  # group it by this instead of by field and line
     subject: str = ""  # findings of any check that have the same one have one cause
     rule: str = ""  # findings of a policy that have the same one are one rule, broken in several places
-    trait: str = ""  # of the whole chart, which it shows. It is news only if the base lacks that trait.
-    dormant: bool = False  # no fault here, and never told. But if the base has it, the head's is not new.
+    is_old: bool | None = None  # set if the check knows that better than a comparison of identities would
+    unchecked: str = ""  # of a gap in what the change touches: a few words for the headline
     identity: tuple[str, ...] = ()  # set by the review from object, field and key; the same on both sides
     release: Ref | None = None  # the HelmRelease or Application that the object comes from
     pointer: Pointer = dataclasses.field(default_factory=Pointer)
     doubts: tuple[Doubt, ...] = ()
+    lines: Lines | None = None  # set by the review, for what is new
 
     def doubted(self, kind: DoubtKind, about: str = "") -> "Occurrence":
         return replace(self, doubts=(*self.doubts, Doubt(kind, about)))
@@ -137,6 +153,7 @@ class Occurrence:
             tuple(field), tuple(drawn_by), tuple(correction), ref and Ref(*ref), *more
         )
         values["doubts"] = tuple(Doubt(*one) for one in stored["doubts"])
+        values["lines"] = stored["lines"] and Lines.from_json(stored["lines"])
         return Occurrence(**values)
 
 
@@ -173,18 +190,23 @@ class Finding:
     suggestion: str | None = None
     waiver: Waiver | None = None
     code: str = ""  # that of its occurrences
+    is_gap: bool = False  # it is about something that was not checked
     release: Ref | None = None
     excerpt: Excerpt | None = None  # of `location`
     related: tuple[Place, ...] = ()
-    origins: tuple[Location, ...] = ()  # of its occurrences: the lines that draw them, or that were edited
     of_cluster: bool = False  # `chart` is a cluster's folder
-    rule: str = ""  # that of its occurrences: each of their lines is a place to edit
-    gravity: int = 0  # the higher, the worse
+    is_rule: bool = False  # it is one rule, so each of its lines is a place to edit
+    rank: int = 0  # its check's
     lead: str = ""  # the fingerprint of the worst finding that is mended by the same edit
     cause: str = ""  # shared by all that is told as one: `lead`, or an id for a rule's several places
     # Only `report.once` fills these, in the finding that stands for the others.
     consequences: tuple["Finding", ...] = ()
     elsewhere: tuple["Finding", ...] = ()
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """The worst comes first."""
+        return SEVERITIES.index(self.severity), self.rank
 
     @property
     def blocks(self) -> bool:
@@ -206,6 +228,19 @@ class Stats:
         return self.charts + self.clusters
 
 
+class Share(NamedTuple):
+    touches: int = 0
+    checked: int = 0
+
+
+class Coverage(NamedTuple):
+    """How much of what the change touches was checked."""
+
+    files: Share = Share()  # those that deploy something, or look so
+    releases: Share = Share()
+    lines: Share = Share()  # of templates
+
+
 @dataclass(frozen=True)
 class Report:
     findings: tuple[Finding, ...] = ()  # by state, then severity
@@ -214,16 +249,17 @@ class Report:
     base: str | None = None
     error: str | None = None  # why the run itself failed
     advisory: bool = False  # `mode: advisory`: the bot reports without blocking
-    changes: tuple[Any, ...] = ()  # what the change does to objects and edges, as bot.changes tells it
+    changes: tuple[Any, ...] = ()  # what the change does to objects and edges, as bot.analysis.changes has it
     if_merged: "Report | None" = None  # the bot only: under the policies as the merge request edits them
     unchecked: tuple[str, ...] = ()  # what the change touches and daytwo did not check, each in a few words
+    coverage: Coverage = dataclasses.field(default_factory=Coverage)
     merged: bool = False  # it judges the merge of `head` into `base`
     conflict: str | None = None  # why it judges `head` alone instead
 
     @property
     def is_empty(self) -> bool:
         """Whether there was nothing to check, on either side."""
-        found = any(finding.check != "coverage" or finding.blocks for finding in self.findings)
+        found = any(not finding.is_gap or finding.blocks for finding in self.findings)
         return not (self.error or self.stats.scenarios or self.stats.base_scenarios or found)
 
     @property

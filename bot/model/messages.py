@@ -44,10 +44,9 @@ def worded(occurrence: Occurrence, messages: Messages) -> Message:
     facts |= {**occurrence.evidence, **occurrence.cause}
     if callable(row := table[occurrence.code]):
         message = row(facts)
-        doubts = (line for template in _DOUBTS for line in _lines(template, facts, table))
-        return message._replace(details=(*filter(None, message.details), *doubts))
+        return message._replace(details=tuple(filter(None, message.details)))
     text, remedy, details = row
-    lines = (line for template in (*details, *_DOUBTS) for line in _lines(template, facts, table))
+    lines = (line for template in details for line in _lines(template, facts, table))
     return Message(_filled(text, facts, table), "".join(_lines(remedy, facts, table)), tuple(lines))
 
 
@@ -78,11 +77,6 @@ def _filled(template: str, facts: Mapping[str, Any], table: Messages) -> str:
 
 MATCHES_NOTHING = "matches-nothing"
 
-_DOUBTS = (
-    "{?base_fails}this may be an old fault: the base does not render here",
-    "unless the values in {unread} prevent it; daytwo cannot read those",
-    "{?advisory}this would be an error, if .daytwo.yaml listed this cluster under `clusters`",
-)
 _OF_ANY_CHECK = {
     "policy-failed": Message("the policy could not be checked", details=("{*errors}",)),
     MATCHES_NOTHING: Message(

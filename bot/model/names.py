@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from os.path import commonprefix
 from string import digits
 
@@ -93,64 +92,32 @@ def _by_revision(old: Iterable[Resource], new: Iterable[Resource]) -> Names:
     )
 
 
-def by_chance(sides: Sequence[Sequence[Sequence[Sequence[Resource]]]]) -> Names:
-    """From each side's groups of renders of the same input."""
-    pairs = [
-        pair
-        for groups in sides
-        for first, *others in groups
-        for again in others
-        for pair in _replaced(first, again)
-    ]
-    if not pairs:
-        return Names()
-    fixed: set[str] = set()
-    seen: dict[_Place, set[str]] = defaultdict(set)
-    for groups in filter(None, sides):
-        renders = [render for group in groups for render in group]
-        fixed |= set.intersection(*({resource.ref.name for resource in render} for render in renders))
-        for resource in chain.from_iterable(renders):
-            seen[_place(resource)].add(resource.ref.name)
-    fixed -= {name for _, *both in pairs for name in both}
-    found = (_separated(one, other) or _glued(one, other, seen[place] - fixed) for place, one, other in pairs)
-    return Names(frozenset(filter(None, found)), frozenset(fixed))
+def by_chance(first: Sequence[Resource], again: Sequence[Resource]) -> Names:
+    """From two renders that differ in their seed alone."""
+    fixed = {one.ref.name for one in first} & {one.ref.name for one in again}
+    patterns = frozenset(filter(None, (_pattern(*pair) for pair in _replaced(first, again))))
+    return Names(patterns, frozenset(fixed if patterns else ()))
 
 
-def _separated(first: str, second: str) -> tuple[str, int] | None:
-    # Back to the last separator, since two random parts may begin or end alike.
-    prefix = re.sub(r"[^-.]*$", "", commonprefix([first, second]))
-    suffix = re.sub(r"[^-.]*$", "", commonprefix([first[::-1], second[::-1]]))[::-1]
+def _pattern(first: str, second: str) -> tuple[str, int] | None:
+    """What they share, back to a separator if there is one: two draws may begin or end alike."""
+    start, end = commonprefix([first, second]), commonprefix([first[::-1], second[::-1]])
+    prefix, suffix = re.sub(r"[^-.]*$", "", start), re.sub(r"[^-.]*$", "", end)[::-1]
     if date := _DATE_SO_FAR.search(prefix):  # the rest of a date changes too, on another day
         prefix, suffix = prefix[: date.start()], re.sub(r"^([-.]\d+\b)+", "", suffix)
-    return _around(prefix, suffix, len(first))
+    if not (prefix or suffix):
+        prefix, suffix = start.rstrip(digits), end.rstrip(digits)[::-1]
+    is_known = len(prefix + suffix) >= _SHORTEST
+    return (prefix + RANDOM + suffix, len(first) - len(prefix) - len(suffix)) if is_known else None
 
 
-def _glued(first: str, second: str, neighbours: Iterable[str]) -> tuple[str, int] | None:
-    """With no separator to go back to, the fixed part is what all such names of both sides share."""
-    for way in (1, -1):
-        start = first[::way][:_SHORTEST]
-        if start == second[::way][:_SHORTEST]:
-            alike = [name[::way] for name in neighbours if len(name) == len(first)]
-            alike = [name for name in alike if name.startswith(start)]
-            # The first digits of a time stay the same for long, but not for ever.
-            shared = commonprefix(alike).rstrip(digits)[::way]
-            if len(alike) + len(shared) <= 2 + _SHORTEST:  # two wholly random names that happen to agree
-                continue
-            return _around(shared, "", len(first)) if way == 1 else _around("", shared, len(first))
-    return None
-
-
-def _around(prefix: str, suffix: str, length: int) -> tuple[str, int] | None:
-    return (prefix + RANDOM + suffix, length - len(prefix) - len(suffix)) if prefix or suffix else None
-
-
-def _replaced(one: Sequence[Resource], other: Sequence[Resource]) -> Iterator[tuple[_Place, str, str]]:
+def _replaced(one: Sequence[Resource], other: Sequence[Resource]) -> Iterator[tuple[str, str]]:
     """The names that stand for each other in two renders of the same input."""
     gone, come = _unmatched(one, other), _unmatched(other, one)
     for place, names in gone.items():
         for first, second in zip(names, come.get(place, ()), strict=False):
             if len(first) == len(second) and first != second:
-                yield place, first, second
+                yield first, second
 
 
 def _unmatched(resources: Sequence[Resource], others: Sequence[Resource]) -> dict[_Place, list[str]]:

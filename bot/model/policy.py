@@ -21,6 +21,7 @@ class Policy:
     location: Location | None = None  # where the project defines or overrides it
     own: bool = False  # the project's, and no override of a default policy
     flux: str | None = None  # the release that the api-versions policy names, for a check that goes by it
+    digest: str = ""  # of all that decides its findings; set when it is chosen for a review
 
     @property
     def has_own_selectors(self) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bot.model.findings import Location
 
@@ -55,7 +55,7 @@ class Scenario:
     origin: str | None = None  # the name of the scenario that it is derived from
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
     seeds: Seeds | None = None  # set for a cluster: a folder that Flux or Argo CD applies
-    advisory: bool = False  # a cluster that a config with `charts` alone does not know of: it cannot block
+    skipped_toggles: tuple[str, ...] = ()  # the values of its `toggles` past the limit
     is_environment: bool = False  # discovered by the name of its values file
 
     @property
@@ -73,9 +73,23 @@ class WaiverRule:
     scenario: str | None = None
     expires: date | None = None
 
+    @property
+    def covered(self) -> tuple[str | None, ...]:
+        return self.policy, self.object, self.chart, self.scenario
+
 
 @dataclass(frozen=True)
 class Project:
     scenarios: tuple[Scenario, ...] = ()
     waivers: tuple[WaiverRule, ...] = ()
     advisory: bool = False
+
+
+class Pair(NamedTuple):
+    """A scenario that the change adds has no base, and one that it removes has no head."""
+
+    base: Scenario | None
+    head: Scenario | None
+    stays_at: str | None = (
+        None  # the root's folder at the head, if the scenario is gone but its files are not
+    )

@@ -1,21 +1,28 @@
 """What a rehearsal saw: all that checks get to read."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from bot.kube.fields import FieldPath
 from bot.kube.kinds import CRD
-from bot.kube.objects import Body, Ref, Resource
+from bot.kube.objects import Body, Ref, Resource, mapping_at
 from bot.kube.redaction import Redactor
+from bot.model import unknown
 from bot.model.deployer import Deployer, Options
 from bot.model.findings import Location
 from bot.model.names import Names
 from bot.model.request import ReleaseRequest
 from bot.model.scenario import Scenario
 from bot.model.steps import Step, StepId
-from bot.model.values import ValuesReview
+from bot.model.usage import Usage
+from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
 from bot.plumbing.memoize import unlocked_property
+
+_ASKS_FOR_VALUES = re.compile(
+    r"execution error at|meet the specifications of the schema|nil pointer evaluating"
+)
 
 
 class Lookup(NamedTuple):
@@ -28,6 +35,17 @@ class Lookup(NamedTuple):
     found: bool
 
 
+class Draw(NamedTuple):
+    """A call of a random, clock or map-order function that a render made."""
+
+    kind: Literal["chance", "clock", "order"]
+    id: str  # the same in any commit that spells the call alike
+    outcomes: int = 0  # how many values it can take, if that is known
+
+
+UNSEEDED = Draw("chance", "unseeded")  # the chart could not be given stand-ins, so the real functions ran
+
+
 class Failure(NamedTuple):
     message: str  # Helm's own words, less its warnings
     location: Location | None = None
@@ -37,6 +55,20 @@ class Failure(NamedTuple):
     field: FieldPath = ()  # of the node's owner, if the fault is known to be there
     is_unknowable: bool = False  # nobody could check it before the merge, as with encrypted values
     is_partial: bool = False  # the node's objects are right, and only lack some others
+
+    @staticmethod
+    def of(error: BadInput) -> "Failure":
+        remedy = error.remedy if isinstance(error, OutOfReach) else ""
+        return Failure(
+            str(error),
+            remedy=remedy,
+            of_dependency=error.of_dependency,
+            is_unknowable=isinstance(error, Unknowable),
+        )
+
+    @property
+    def asks_for_values(self) -> bool:
+        return bool(_ASKS_FOR_VALUES.search(self.message))
 
     @property
     def is_certain(self) -> bool:
@@ -60,7 +92,7 @@ class Release(NamedTuple):
     version: str = ""  # the chart's
     helm: str = ""  # the version of Helm
     lookups: tuple[Lookup, ...] = ()
-    time: float = 0  # when Helm ran, which for a cached render is long ago
+    draws: frozenset[Draw] = frozenset()
     chart: str = ""  # the chart's name
     stored: str = ""  # the values in Helm's history, if `Inputs.stores` asks for them
     server_side: bool = False  # whether it has the server apply its objects
@@ -80,6 +112,7 @@ class RenderedChart(NamedTuple):
     paths: Mapping[str, str]  # of the files that are in the repository
     values: tuple[tuple[str | None, bytes], ...]  # layers, each with its path if it is in the repository
     assignments: tuple[str, ...]
+    usage: Usage
     render_with: Callable[[Mapping[str, bytes]], Copy | None]  # at the same step; None if that fails
 
 
@@ -93,12 +126,12 @@ class Node:
     release: Release | None = None
     failure: Failure | None = None  # why its objects are not known, or not all of them
     request: ReleaseRequest | None = field(default=None, kw_only=True)  # for a release below the root
-    reads: Body = field(default_factory=dict, kw_only=True)  # what else decides its objects, such as files
+    reads: Body = field(
+        default_factory=dict, kw_only=True
+    )  # what decides its objects besides its spec and files
     # The paths in this repository that it reads, or would read if it could be built. A folder stands for
     # all that is below it.
     inputs: frozenset[str] = field(default=frozenset(), kw_only=True)
-    unchecked: Body = field(default_factory=dict, kw_only=True)  # fields that daytwo does not model, by path
-    mentions: Callable[[str], bool] = field(default=lambda _: False, kw_only=True)  # in its chart's source
     # `idle`: nothing new was asked for, so nothing is written. `reinstalled`: the old release is uninstalled
     # first. `skipped`: the change cannot affect it, so its chart was not fetched.
     state: Literal["applied", "idle", "reinstalled", "skipped"] = field(default="applied", kw_only=True)
@@ -122,6 +155,14 @@ class Node:
     def is_built(self) -> bool:
         """Whether an object that it had and now lacks has left it, as far as that object was in sight."""
         return not self.failure or self.failure.is_partial
+
+    @property
+    def asked(self) -> Body:
+        """All that decides its objects, but for the files among its `inputs`."""
+        spec = {
+            key: one for key, one in mapping_at(self.spec, "spec").items() if key not in self.deployer.timing
+        }
+        return {"spec": self.request.compared if self.request else spec, "reads": self.reads}
 
     @property
     def is_upgrade(self) -> bool:
@@ -171,6 +212,11 @@ class Cluster:
         return {ref: body for objects in of_kinds for ref, body in objects.items()}
 
 
+class Walked(NamedTuple):
+    nodes: Mapping[Ref, Node]
+    unknown: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """The tree at one step. The nodes below the root are worked out when first read, which is costly."""
@@ -179,14 +225,30 @@ class Snapshot:
     before: Cluster
     previous: "Snapshot | None"  # the step that it follows: the base's install, for `upgrade`
     root: Node
-    walk: Callable[["Snapshot"], Mapping[Ref, Node]] = lambda _: {}
-    again: Callable[[], "Snapshot | None"] = lambda: None  # another sample of it, rendered when asked for
+    walk: Callable[["Snapshot"], "Walked"] = lambda _: Walked({})
+    again: Callable[[], "Snapshot | None"] = lambda: None  # under another seed, rendered when asked for
     is_deep: Callable[[], bool] = lambda: False  # whether Helm also renders below the root
 
     @unlocked_property
     def children(self) -> Mapping[Ref, Node]:
         """Every node below the root, at any depth, in the order in which they are applied."""
-        return self.walk(self)
+        return self.walk(self).nodes
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [self.root, *self.children.values()]
+
+    @property
+    def unknown(self) -> frozenset[str]:
+        """The names of the values that could not be known; see bot/model/unknown.py."""
+        return self.walk(self).unknown
+
+    def is_unknown(self, value: object) -> bool:
+        return unknown.holds(value, self.unknown)
+
+    @property
+    def draws(self) -> frozenset[Draw]:
+        return frozenset(draw for node in self.releases if node.release for draw in node.release.draws)
 
     @property
     def release(self) -> Release:
@@ -272,15 +334,18 @@ class Rehearsal:
 
     scenario: Scenario
     kube: str
-    snapshots: Mapping[str, Snapshot]  # by step name: failed ones, probes and `upgrade from REF` too
+    snapshots: Mapping[str, Snapshot]  # by step name: failed ones and `upgrade from REF` too
     names: Names = field(default_factory=Names)
     gaps: tuple[tuple[StepId, str], ...] = ()  # steps that could not be rehearsed as asked, and why
     no_start: Mapping[StepId, Failure] = field(default_factory=dict)  # upgrades whose older side fails
     redactor: Redactor = field(default_factory=Redactor)  # knows the secrets of both sides
-    repeated: tuple[Snapshot, ...] = ()  # the renders of further repetitions
-    mentions: Callable[[str], bool] = lambda _: False  # whether the chart's source matches a pattern
     altered: frozenset[Ref] | None = None  # the releases that the change alters; None: there is no base
-    values: Callable[[], ValuesReview] = ValuesReview  # those that do nothing, worked out when asked for
+    render: Callable[[Step], Snapshot | None] = lambda _: None
+
+    def further(self, *steps: Step) -> "Rehearsal":
+        """With those steps too, which only a check's own findings may turn out to need."""
+        made = {step.name: self.snapshots.get(step.name) or self.render(step) for step in steps}
+        return replace(self, snapshots={**self.snapshots, **{name: one for name, one in made.items() if one}})
 
     def get(self, step: str) -> Snapshot | None:
         """The step's render, if it was made and succeeded."""

@@ -1,11 +1,10 @@
 """The steps of a rehearsal: rows of one table."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from bot.model.findings import StepId as StepId
 from bot.model.scenario import Scenario
-from bot.model.volatility import MANY
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,17 @@ class Step:
     twin: bool = False  # a first install in a second namespace
     release: str | None = None  # the twin has this name instead, and shares the first one's namespace
     blind: bool = False  # `lookup` finds nothing
-    sample: int = 0  # a repeat is cached as a sample of its own
-    later: float = 0  # seconds after the render of the step that it probes, at the least
+    sample: int = 0  # of a repeat, which has another seed
 
     @property
     def name(self) -> str:
         """As reports spell it. To know its parts, read `id`."""
         return str(self.id)
+
+    @property
+    def seed(self) -> int:
+        """Each release draws anew. The base and the head draw alike, so chance never tells them apart."""
+        return self.sample + (STEPS[self.after].seed + 1 if self.after else 0)
 
     @property
     def from_ref(self) -> str | None:
@@ -34,21 +37,6 @@ class Step:
     def probes(self) -> str | None:
         """The step that this is a variation of."""
         return self.id.step if self.id.probe else None
-
-
-class Repetition(NamedTuple):
-    """One of several rehearsals of the same scenario."""
-
-    number: int = 0  # each draws its random values anew
-    not_before: float = 0  # the first repetition's install is released again, at this time or later
-
-    def shares(self, step: Step) -> bool:
-        """Whether the step's render is the first repetition's."""
-        return not self.number and (not self.not_before or step.name == "install")
-
-    def sample(self, step: Step) -> int:
-        """Repetition N of a step is its repeat N, so the two share one render."""
-        return step.sample + self.number * (1000 if step.sample else 1)
 
 
 STEPS = {
@@ -81,14 +69,9 @@ FOURTH = Step(StepId("steady", probe="next"), after="steady")
 NEIGHBOUR = replace(STEPS["twin"], id=StepId("twin", probe="neighbour"), release="neighbour")
 
 
-def repeat(name: str, sample: int = 1, later: float = 0) -> Step:
-    """The same render again, to tell chance and the clock from the rest."""
-    return replace(STEPS[name], id=StepId(name, probe=str(sample)), sample=sample, later=later)
-
-
-def later(name: str) -> Step:
-    """The same render when the clock has moved."""
-    return repeat(name, MANY + 1, later=1)
+def repeat(name: str, sample: int = 1) -> Step:
+    """The same render under another seed, to tell chance, the clock and map order from the rest."""
+    return replace(STEPS[name], id=StepId(name, probe=str(sample)), sample=sample)
 
 
 def blind(name: str) -> Step:
@@ -109,3 +92,8 @@ def rows(scenario: Scenario, name: str) -> list[Step]:
     step = STEPS[name]
     refs = scenario.upgrade_from if step.from_base else ()
     return [step, *(replace(step, id=StepId(name, ref), from_base=False) for ref in refs)]
+
+
+def is_explored(scenario: Scenario) -> bool:
+    """Whether it may be used to reach a chart's changed lines."""
+    return not (scenario.seeds or scenario.must_fail or scenario.is_flip) and "install" in allowed(scenario)

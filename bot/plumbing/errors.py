@@ -32,3 +32,7 @@ class OutOfReach(BadInput):
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(cause)
         self.remedy = remedy
+
+
+class Unknowable(OutOfReach):
+    """It rests on a value that only the cluster has, so nobody could check it before the merge."""

@@ -23,3 +23,6 @@ def program_seconds() -> int:
     """Processor time for one Helm or kustomize call, so that a busy machine fails no render."""
     text = os.environ.get("DAYTWO_RENDER_SECONDS", "")
     return int(text) if text.isdigit() and int(text) else 120
+
+
+TOGGLES = 16  # flips of one scenario

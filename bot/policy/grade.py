@@ -1,15 +1,7 @@
 """The one place that decides how severe an occurrence is, and so what blocks."""
 
-from typing import NamedTuple
-
 from bot.model.findings import SEVERITIES, DoubtKind, Occurrence, Severity
 from bot.model.policy import Policy
-
-
-class Grade(NamedTuple):
-    severity: Severity
-    why: tuple[str, ...] = ()  # a sentence for each doubt
-
 
 # The most that an occurrence with that doubt can be, and what the report says of it.
 DOUBTS: dict[DoubtKind, tuple[Severity, str]] = {
@@ -23,11 +15,13 @@ DOUBTS: dict[DoubtKind, tuple[Severity, str]] = {
 }
 
 
-def grade(occurrence: Occurrence, policy: Policy) -> Grade:
+def grade(occurrence: Occurrence, policy: Policy) -> Severity:
     """As the policy says, else as the check does, and no more than its doubts allow."""
     severity = occurrence.severity
     if policy.severity and policy.severity != "off" and not occurrence.gap:
         severity = policy.severity
-    rows = [(*DOUBTS[doubt.kind], doubt.about) for doubt in occurrence.doubts]
-    severity = max([severity, *(most for most, _, _ in rows)], key=SEVERITIES.index)
-    return Grade(severity, tuple(sentence.format(about) for _, sentence, about in rows))
+    return max([severity, *(DOUBTS[doubt.kind][0] for doubt in occurrence.doubts)], key=SEVERITIES.index)
+
+
+def reasons(occurrence: Occurrence) -> list[str]:
+    return [DOUBTS[kind][1].format(about) for kind, about in occurrence.doubts]

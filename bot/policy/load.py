@@ -27,8 +27,6 @@ FOLDER = ".daytwo/policies"
 EXAMPLES = "examples"
 _BESIDE_POLICIES = re.compile(r"(?i).*\.(md|schema\.json)|\.(git\w+|keep)|readme.*|(code)?owners")
 PACK = Path(__file__).parents[2] / "policies"
-# A project may have given these ids to policies of its own before the pack had them. List each new one here.
-_ADDED_LATER = {"valid-objects", "values"}
 
 
 @cache
@@ -131,11 +129,6 @@ def read_policy(file: str, node: yaml.Node) -> tuple[Document, Policy | None]:
         document.object_to((), f'"check" is missing{advice if near else hint("", checks.names())}')
     if not check:
         return document, None
-    if default and default.check != check:
-        document.object_to(
-            ("check",), f"{quoted(id)} is the default policy of another check; choose a new id"
-        )
-        return document, None
     policy = default or replace(_bare(id or "", check), own=True)
     misplaced = entry.keys() - schema.keys()
     if document.is_sound("with") and ("with" in entry or not misplaced):
@@ -147,9 +140,9 @@ def read_policy(file: str, node: yaml.Node) -> tuple[Document, Policy | None]:
 
 
 def _default_for(id: str | None, check: str | None) -> Policy | None:
-    """The default policy that an entry with this id and check amends."""
+    """The default policy that an entry amends. One that names another check replaces nothing but the id."""
     default = default_pack().get(id or "")
-    return None if default and check and id in _ADDED_LATER and check.lower() != default.check else default
+    return None if default and check and check.lower() != default.check else default
 
 
 def _wrong_parameters(name: str, params: dict[str, Any]) -> list[tuple[Any, str]]:

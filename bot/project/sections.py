@@ -228,11 +228,9 @@ class Clusters(_Section):
     noun = "cluster"
 
     def scenarios(self) -> Iterator[Scenario]:
-        # Such a config was written for its charts, and must not start to block for something else.
-        advisory = "charts" in self.document.value and "clusters" not in self.document.value
         for folder, (at, entry) in self._clusters().items():
             name, seeds = entry.get("name") or clusters.name_of(folder), clusters.seeds_of(self.tree, folder)
-            yield self._settled(at, entry, Scenario(folder, name, "", seeds=seeds, advisory=advisory))
+            yield self._settled(at, entry, Scenario(folder, name, "", seeds=seeds))
 
     def mentioned(self) -> set[str]:
         return self._excluded.union(self._clusters())

@@ -1,8 +1,7 @@
 """One scenario on one side, taken through the steps that are asked for."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,15 +10,17 @@ from bot.cluster.api import Api, guessed_kind
 from bot.deployers import folder, helm
 from bot.deployers.context import Context
 from bot.git.tree import Tree
-from bot.helm.release import LoadedChart, Variant, plain_objects
+from bot.helm.inputs import local_files
+from bot.helm.release import LoadedChart, plain_objects
+from bot.helm.renderer import Variant
 from bot.kube import kinds
-from bot.kube.objects import Ref, Resource
-from bot.model import names, stamps, volatility
+from bot.kube.objects import Resource
+from bot.model import names, stamps
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Cluster, Failure, Node, Rehearsal, Release, Snapshot
-from bot.model.steps import INSTALL, STEPS, Repetition, Step, StepId, later, repeat
+from bot.model.snapshot import Cluster, Failure, Node, Rehearsal, Release, Snapshot, Walked
+from bot.model.steps import INSTALL, LIFE, STEPS, Step, StepId, repeat
 from bot.plumbing.cache import Cache, Memo
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput
 from bot.rehearsal import cluster
 from bot.rehearsal.walk import walk
 
@@ -40,7 +41,6 @@ class Rehearser:
         tree: Tree,
         cache: Cache,
         earlier: Callable[[str | None], "Rehearser | None"] = lambda _: None,
-        repetition: Repetition | None = None,
     ) -> None:
         self.scenario = scenario
         self.chart = chart
@@ -49,22 +49,22 @@ class Rehearser:
         self._context = context
         self._cache = cache
         self._earlier = earlier
-        self._repetition = repetition or Repetition()
         self._memo = Memo()
         self._renders: dict[str, Snapshot] = {}
         self._gaps: dict[StepId, str] = {}
         self._no_start: dict[StepId, Failure] = {}
 
     def rehearse(self, steps: Iterable[Step]) -> Rehearsal:
-        """Those steps, side by side, and the steps that lead to them."""
+        """Those steps, side by side, and the steps of this side that lead to them."""
         wanted = list(steps)
         with ThreadPoolExecutor(max(len(wanted), 1)) as pool:
             list(pool.map(self.render, wanted))
+        for step in wanted:
+            if step.after and self._predecessor(step) is self:
+                wanted.append(STEPS[step.after])
         order = list(STEPS)
-        renders = sorted(
-            self._renders.values(),
-            key=lambda snapshot: (order.index(snapshot.step.id.step), snapshot.step.name),
-        )
+        in_order = sorted(set(wanted), key=lambda step: (order.index(step.id.step), step.name))
+        renders = list(filter(None, map(self.render, in_order)))
         return Rehearsal(
             self.scenario,
             self.scenario.kube or kinds.NEWEST,
@@ -72,18 +72,8 @@ class Rehearser:
             _names([snapshot for snapshot in renders if not snapshot.failure]),
             tuple(sorted(self._gaps.items())),
             dict(sorted(self._no_start.items(), key=str)),
-            mentions=self.mentions,
+            render=self.render,
         )
-
-    def mentions(self, pattern: str) -> bool:
-        """Whether any text that may run as a template matches, in the root or in a release below it."""
-        with suppress(BadInput):
-            if not self.scenario.seeds and self.chart().mentions(pattern):
-                return True
-        releases = self.releases()
-        if pattern == volatility.IS_LARGE and len(releases) >= volatility.MANY_RELEASES:
-            return True
-        return any(node.mentions(pattern) for node in releases)
 
     def fixtures(self) -> tuple[Resource, ...]:
         files = {path: self._tree.read(path) for path in self.scenario.fixtures}
@@ -119,20 +109,29 @@ class Rehearser:
         root = Node(
             self._deployer, release=Release(step.release or self.scenario.release, namespace, revision)
         )
-        snapshot = Snapshot(step, before, previous, root, self._children, is_deep=self._is_deep)
+        snapshot = Snapshot(step, before, previous, root, self._walk, is_deep=self._is_deep)
         if step.name in STEPS:
-            snapshot = replace(snapshot, again=partial(self._again, step.name))
+            snapshot = replace(snapshot, again=partial(self.render, repeat(step.name)))
         try:
             snapshot = self._seed(snapshot) if self.scenario.seeds else self._release(snapshot)
         except BadInput as error:
-            remedy = error.remedy if isinstance(error, OutOfReach) else ""
-            failure = Failure(str(error), remedy=remedy, of_dependency=error.of_dependency)
-            snapshot = replace(snapshot, root=replace(root, failure=failure))
+            snapshot = replace(snapshot, root=replace(root, failure=Failure.of(error)))
+        inputs = self._memo("inputs", self._inputs)
+        snapshot = replace(snapshot, root=replace(snapshot.root, inputs=inputs))
         self._renders[step.name] = snapshot
         return snapshot
 
-    def _again(self, name: str) -> Snapshot | None:
-        return self.render(later(name) if volatility.scan(self.mentions).clock else repeat(name))
+    def _inputs(self) -> frozenset[str]:
+        """The root's."""
+        scenario, given = self.scenario, {*self.scenario.values, *self.scenario.fixtures}
+        real = {self._tree.resolve(path) for path in given if self._tree.is_file(path)}
+        if scenario.seeds:
+            return folder.inputs(scenario, self._tree).union(given, real)
+        try:
+            files = [file.path for file in self.chart().inputs.files.values() if file.path]
+        except BadInput:
+            files = list(local_files(self._tree, scenario.chart, (), self._cache))
+        return frozenset([*files, *given, *real])
 
     def _predecessor(self, step: Step) -> "Rehearser | None":
         if not step.from_base and not step.from_ref:
@@ -151,15 +150,15 @@ class Rehearser:
         act = cluster.completed if completed else cluster.applied
         return self._memo(("after", snapshot.step.name, completed), partial(act, snapshot))
 
-    def _children(self, snapshot: Snapshot) -> Mapping[Ref, Node]:
-        def walked() -> Mapping[Ref, Node]:
+    def _walk(self, snapshot: Snapshot) -> Walked:
+        def walked() -> Walked:
             return walk(
                 self._context(
                     snapshot,
                     self.scenario,
                     self._tree,
                     self._cache,
-                    variant=self._variant(snapshot),
+                    variant=Variant(self._version(snapshot), snapshot.step.seed),
                     memo=self._memo,
                 )
             )
@@ -208,20 +207,16 @@ class Rehearser:
         blind = step.blind or not deployer.has_history
         api = Api(before, chart.inputs.kube, installed, chart.inputs.lookups, blind)
         rendered = chart.render(
-            release, api, before.objects.values(), self._variant(snapshot), deployer.has_history
+            release,
+            api,
+            before.objects.values(),
+            Variant(self._version(snapshot), snapshot.step.seed),
+            deployer.has_history,
         )
         root = Node(
             deployer, None, rendered.objects, rendered.release, rendered.failure, chart=rendered.chart
         )
         return replace(snapshot, before=before, root=root)
-
-    def _variant(self, snapshot: Snapshot) -> Variant:
-        step = snapshot.step
-        probed = self.render(STEPS[step.probes]) if step.probes else None
-        not_before = probed.release.time + step.later if probed and step.later else 0
-        if not self._repetition.shares(step):
-            not_before = max(not_before, self._repetition.not_before)
-        return Variant(self._version(snapshot), self._repetition.sample(step), not_before)
 
     def _version(self, snapshot: Snapshot) -> str:
         step, previous = snapshot.step, snapshot.previous
@@ -242,4 +237,12 @@ def _names(renders: list[Snapshot]) -> names.Names:
     expanded = [snapshot for snapshot in renders if snapshot.step.name in ("install", "reconcile", "upgrade")]
     applied = [(snapshot.release.revision, snapshot.below) for snapshot in expanded if len(expanded) > 1]
     releases = [(snapshot.release.revision, snapshot.root.objects) for snapshot in renders]
-    return names.by_revision(releases) | names.by_revision(applied)
+    known = names.by_revision(releases) | names.by_revision(applied)
+    # Each step has another seed, so a name that is drawn differs between steps. A repeat tells that it is.
+    drawing = [one for one in renders if one.step.name in LIFE and one.draws]
+    steps = [[replace(one, ref=known.ref(one.ref)) for one in snapshot.rendered] for snapshot in drawing]
+    if any(names.by_chance(steps[0], other).patterns for other in steps[1:]) and (
+        again := drawing[0].again()
+    ):
+        known |= names.by_chance(drawing[0].rendered, again.rendered)
+    return known

@@ -11,13 +11,13 @@ from bot.deployers.flux.helm_releases import HelmReleases
 from bot.deployers.flux.kustomizations import Kustomizations
 from bot.deployers.unfollowed import Unfollowed
 from bot.kube.objects import Ref, Resource
-from bot.model.snapshot import Failure, Node
+from bot.model.snapshot import Failure, Node, Walked
 
 MOST_NODES = 5000
 MOST_LEVELS = 10
 
 
-def walk(context: Context) -> dict[Ref, Node]:
+def walk(context: Context) -> Walked:
     """Steps that are walked with the same tree share the bodies that did not change."""
     controllers: list[Controller] = [
         Kustomizations(context),
@@ -43,7 +43,7 @@ def walk(context: Context) -> dict[Ref, Node]:
             controller.add(owners)
         applied = next(filter(None, (controller.reconcile() for controller in controllers)), None)
         if not applied:
-            return _scoped(nodes, context) if nodes else nodes
+            return Walked(_scoped(nodes, context) if nodes else nodes, frozenset(context.unknown))
         nodes |= {node.id: node for node in applied if node.id}
         arrived = [one for node in applied for one in node.objects]
         for one in arrived:

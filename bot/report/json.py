@@ -16,6 +16,7 @@ def render(report: Report) -> str:
         "head": report.head,
         "base": report.base,
         "unchecked": report.unchecked,
+        "coverage": {name: share._asdict() for name, share in report.coverage._asdict().items()},
         "findings": [_finding(finding) for finding in report.findings],
         "changes": [of_change(change) for change in report.changes],
         "stats": {"renders": report.stats.renders, "cache_hits": report.stats.cache_hits},

@@ -28,8 +28,8 @@ def render(report: Report) -> str:
     if report.advisory:
         blocks.append("daytwo is in advisory mode here: nothing in this report blocks the merge.")
     by_state = {state: [found for found in report.findings if found.state == state] for state in STATES}
-    blocks += _not_checked([found for found in by_state["new"] if found.check == "coverage"], report)
-    blocks += _new([found for found in by_state["new"] if found.check != "coverage"], report)
+    blocks += _new([found for found in by_state["new"] if not found.is_gap], report)
+    blocks += _not_checked([found for found in by_state["new"] if found.is_gap], report)
     if report.verdict == "fail" and not report.advisory:
         blocks.append("A Maintainer can accept a finding by commenting `/daytwo waive FINDING reason`.")
     if report.changes:
@@ -76,7 +76,7 @@ def _scope(report: Report) -> str:
     if report.error is not None:
         return f"There is no verdict for {head}{base}." if report.head else "There is no verdict."
     alone = f" The head was judged alone, because {code(report.conflict)}." if report.conflict else ""
-    return f"Rehearsed {wording.effort(report)} at {head}{base}.{alone}"
+    return f"Rehearsed {wording.effort(report)} at {head}{base}.{alone} {wording.coverage(report)}".rstrip()
 
 
 def _not_checked(gaps: Sequence[Finding], report: Report) -> Iterator[str]:

@@ -28,7 +28,7 @@ def by_place(findings: Iterable[Finding]) -> list[Finding]:
     listed = list(findings)
     leads = {}
     for group in _grouped(listed, lambda finding: finding.lead):
-        lead, *others = sorted(group, key=lambda one: (-one.gravity, one.fingerprint != one.lead))
+        lead, *others = sorted(group, key=lambda one: (one.order, one.fingerprint != one.lead))
         leads[id(lead)] = replace(lead, consequences=(*lead.consequences, *others))
     return [leads[id(finding)] for finding in listed if id(finding) in leads]
 

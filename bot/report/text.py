@@ -34,6 +34,7 @@ def render(report: Report, color: bool = False) -> str:
         blocks.append(complaint(report.error))
     else:
         counts = "; ".join(filter(None, (wording.summary(report), ", ".join(others))))
+        blocks += filter(None, [wording.coverage(report)])
         style = "warning" if report.unchecked and report.verdict == "pass" else report.verdict
         blocks.append(f"{paint(report.verdict, style)}: {counts} ({wording.effort(report)})")
     return "\n\n".join(blocks) + "\n"

@@ -160,3 +160,10 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(
         words, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
+
+
+def coverage(report: Report) -> str:
+    """Such as `Checked 2 of 3 changed files and 1 of 1 release.`"""
+    shares = zip(report.coverage, ("changed file", "release", "changed template line"), strict=True)
+    parts = [f"{share.checked:,} of {count(share.touches, noun)}" for share, noun in shares if share.touches]
+    return f"Checked {', '.join(parts)}." if parts else ""

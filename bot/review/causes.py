@@ -8,12 +8,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.kube.fields import FieldPath
-from bot.model.findings import SEVERITIES, Finding, Occurrence
+from bot.model.findings import Finding, Location, Occurrence
 from bot.plumbing.cache import key
-
-# Among findings of one severity, what these checks find is worse than what any other finds, or less bad.
-_WORSE = ("renders", "data-loss", "immutable-fields", "valid-objects")
-_MILDER = ("stable-flag", "converges", "ownership", "coverage")
 
 
 @dataclass(eq=False)
@@ -27,15 +23,18 @@ class _Member:
         """What is new is never told with what is old or waived."""
         return self.finding.state, self.finding.waiver
 
+    @property
+    def origins(self) -> set[Location]:
+        """The lines that draw its values, or that the change edited."""
+        lines = (one.lines for one in self.occurrences if self.finding.state == "new")
+        return {one.origin for one in lines if one and one.origin}
 
-def with_causes(findings: Sequence[Finding], occurrences: Sequence[Sequence[Occurrence]]) -> list[Finding]:
-    """The findings in their order, each with `gravity`, `rule`, `lead` and `cause`."""
-    members = [
-        _Member(replace(finding, gravity=_gravity(finding), rule=own[0].rule), own)
-        for finding, own in zip(findings, occurrences, strict=True)
-    ]
+
+def with_causes(groups: Sequence[tuple[Finding, Sequence[Occurrence]]]) -> list[Finding]:
+    """The findings in their order, each with `lead` and `cause`."""
+    members = [_Member(*group) for group in groups]
     # Among equals, a finding in a release leads: its remedy suits what really deploys the chart.
-    ranked = sorted(members, key=lambda member: (-member.finding.gravity, not member.finding.release))
+    ranked = sorted(members, key=lambda member: (member.finding.order, not member.finding.release))
     _join(ranked)
     leads: dict[Hashable, list[str]] = defaultdict(list)
     for member in ranked:
@@ -47,12 +46,6 @@ def with_causes(findings: Sequence[Finding], occurrences: Sequence[Sequence[Occu
         replace(one.finding, lead=one.cause[0].finding.fingerprint, cause=ids[_rule(one.cause[0])])
         for one in members
     ]
-
-
-def _gravity(finding: Finding) -> int:
-    order = (*_WORSE, None, *_MILDER)
-    place = order.index(finding.check if finding.check in order else None)
-    return -(SEVERITIES.index(finding.severity) * len(order) + place)
 
 
 def _join(ranked: list[_Member]) -> None:
@@ -86,7 +79,7 @@ def _links(ranked: list[_Member]) -> Iterator[tuple[_Member, list[_Member]]]:
             linked += [
                 other
                 for theirs, other in by_object[name]
-                if path[: len(theirs)] == theirs[: len(path)] and _may_share(member.finding, other.finding)
+                if path[: len(theirs)] == theirs[: len(path)] and _may_share(member, other)
             ]
         yield member, linked
         for sign in signs:
@@ -123,18 +116,19 @@ def _signs(member: _Member) -> Iterator[Hashable]:
         )
     # What is said of a whole object stands at the line of its name, whatever the cause.
     if any(one.field or one.pointer.field or one.pointer.drawn_by for one in faults):
-        yield from member.finding.origins
+        yield from member.origins
 
 
-def _may_share(one: Finding, other: Finding) -> bool:
+def _may_share(member: _Member, another: _Member) -> bool:
     """Whether two findings about one field can be two views of one fault."""
-    if one.origins and other.origins and set(one.origins).isdisjoint(other.origins):
+    if member.origins and another.origins and member.origins.isdisjoint(another.origins):
         return False
+    one, other = member.finding, another.finding
     # What one policy tells apart within a scenario is apart.
     return one.policy != other.policy or set(one.scenarios).isdisjoint(other.scenarios)
 
 
 def _rule(lead: _Member) -> Hashable:
     finding = lead.finding
-    rule = finding.rule or (finding.chart, finding.message, finding.remedy)
+    rule = lead.occurrences[0].rule or (finding.chart, finding.message, finding.remedy)
     return lead.scope, finding.policy, finding.severity, rule

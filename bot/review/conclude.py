@@ -1,4 +1,4 @@
-"""From the jobs' outcomes to the report."""
+"""Merging the jobs' outcomes into the report. Nothing here changes a severity."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -7,161 +7,151 @@ from datetime import UTC, datetime
 from bot import checks
 from bot.analysis.changes.merging import merged
 from bot.model.findings import Finding, Report, Stats
+from bot.model.scenario import WaiverRule
 from bot.plumbing.errors import CannotCheck
-from bot.review import moves, news, waiving
+from bot.review import waiving
 from bot.review.causes import with_causes
-from bot.review.collecting import Collector, Done
-from bot.review.comparison import Placement, grouped
-from bot.review.defaults import without_defaults
-from bot.review.gaps import Gap, gaps
-from bot.review.locating import Locator
-from bot.review.outcome import Outcome, SideResult
+from bot.review.comparison import compared, is_fault
+from bot.review.defaults import Done, without_defaults
+from bot.review.grouping import grouped
+from bot.review.outcome import Outcome, Placement, SideResult, loaded
+from bot.review.overview import LastJob, Which
 from bot.review.plan import Job, Plan
 from bot.review.rules import Rules
-from bot.review.unrendered import Unrendered
 
 
-def conclude(
-    plan: Plan, outcomes: Mapping[int, Outcome] | Iterable[Outcome | None], partial: bool = False
-) -> Report:
+def conclude(plan: Plan, outcomes: Mapping[int, Outcome], partial: bool = False) -> Report:
     """`outcomes` go by position in `plan.jobs`. If `partial`, only what missing ones cannot change."""
-    numbered = outcomes if isinstance(outcomes, Mapping) else dict(enumerate(outcomes))
-    done = [(job, outcome) for index, job in enumerate(plan.jobs) if (outcome := numbered.get(index))]
+    done = [(job, outcome) for index, job in enumerate(plan.jobs) if (outcome := outcomes.get(index))]
     if not partial and len(done) < len(plan.jobs):
         raise CannotCheck("some scenarios were not rehearsed")
-    done, dropped = without_defaults(plan, done)
-    unchecked = [*gaps(plan, done, partial), *dropped]
+    kept = without_defaults(plan, done)
     report = Report(
-        stats=Stats(
-            charts=len({job.head.chart for job, _ in done if job.head and not job.head.seeds}),
-            clusters=sum(bool(job.head and job.head.seeds) for job, _ in done),
-            scenarios=sum(bool(job.head and not job.is_derived) for job, _ in done),
-            base_scenarios=sum(bool(job.base and not job.is_derived) for job, _ in done),
-            unchecked=sum(_is_unchecked(job, outcome["head"]) for job, outcome in done if not job.is_derived),
-            renders=sum(outcome["renders"] for _, outcome in done),
-            cache_hits=sum(outcome["hits"] for _, outcome in done),
-        ),
+        stats=_stats(kept, done),
         head=(plan.merge.head if plan.merge else plan.head.tree).commit,
+        base=plan.base.tree.commit if plan.base else None,
         merged=plan.merge is not None,
         conflict=plan.conflict,
-        unchecked=tuple(dict.fromkeys(gap.what for gap in unchecked)),
-        base=plan.base.tree.commit if plan.base else None,
         advisory=plan.rules.advisory,
     )
-    locator = None if partial else Locator(plan, done)
-    unrendered = Unrendered(plan, [] if partial or plan.request.scenarios or plan.request.only else done)
-    unchecked += unrendered.gaps()
-    if_merged = None
-    if isinstance(plan.proposed, Rules) and not partial:
-        if_merged = replace(report, findings=_findings(plan, plan.proposed, done, unchecked, locator))
-    elif isinstance(plan.proposed, CannotCheck):
-        if_merged = Report(error=str(plan.proposed))
-    changed = {job.scenario: outcome["changes"] for job, outcome in done if outcome["changes"]}
-    findings = _findings(plan, plan.rules, done, unchecked, locator)
-    spent = unrendered.renders + (locator.renders if locator else 0)
-    stats = replace(report.stats, renders=report.stats.renders + spent)
-    return replace(report, stats=stats, findings=findings, changes=merged(changed), if_merged=if_merged)
+    if partial:
+        sure = [
+            (job, outcome) for job, outcome in kept if not (job.is_derived or _lacks_base(plan, job, outcome))
+        ]
+        found = [one for one in _of_jobs(plan, plan.rules, sure) if one.policy.severity != "off"]
+        return replace(
+            report, findings=_findings(plan, _without_repeated_failures(_waived(found, plan.rules)))
+        )
+    if_merged = Report(error=str(plan.proposed)) if isinstance(plan.proposed, CannotCheck) else None
+    if isinstance(plan.proposed, Rules):
+        if_merged = _under(plan.proposed, plan, report, done, kept)
+    changes = merged({job.scenario: outcome["changes"] for job, outcome in kept if outcome["changes"]})
+    return replace(_under(plan.rules, plan, report, done, kept), changes=changes, if_merged=if_merged)
 
 
-def _is_unchecked(job: Job, head: SideResult | None) -> bool:
-    return bool(head and head["failed"] and "install" not in head["steps"] and not job.scenario.must_fail)
-
-
-def _is_advisory(job: Job) -> bool:
-    """A change cannot exempt itself by editing the config."""
-    return job.scenario.advisory and (not job.base or job.base.advisory)
-
-
-def _findings(
-    plan: Plan, rules: Rules, done: Done, unchecked: list[Gap], locator: Locator | None
-) -> tuple[Finding, ...]:
-    """A partial report has no locator: it is made often, and must not wait for a render."""
-    clusters = {job.scenario.chart for job, _ in done if job.scenario.seeds}
-    advisory = {job.scenario.chart for job, _ in done if _is_advisory(job)}
-    compared = (
-        placed.but(severity="warning", evidence={**placed.occurrence.evidence, "advisory": True})
-        if placed.chart in advisory and placed.occurrence.severity == "error"
-        else placed
-        for placed in _compared(plan, rules, done, unchecked, partial=not locator)
+def _stats(kept: Done, done: Done) -> Stats:
+    own = [(job, outcome) for job, outcome in kept if not job.is_derived]
+    return Stats(
+        charts=len({job.head.chart for job, _ in own if job.head and not job.head.seeds}),
+        clusters=sum(bool(job.head and job.head.seeds) for job, _ in own),
+        scenarios=sum(bool(job.head) for job, _ in own),
+        base_scenarios=sum(bool(job.base) for job, _ in own),
+        unchecked=sum(_fails(outcome["head"]) and not job.scenario.must_fail for job, outcome in own),
+        renders=sum(outcome["renders"] for _, outcome in done),
+        cache_hits=sum(outcome["hits"] for _, outcome in done),
     )
-    groups = [(replace(one, of_cluster=one.chart in clusters), group) for one, group in grouped(compared)]
-    found = locator.located(groups) if locator else [finding for finding, _ in groups]
-    found = with_causes(found, [[placed.occurrence for placed in group] for _, group in groups])
-    return tuple(plan.merge.located(one) if plan.merge and one.state != "fixed" else one for one in found)
 
 
-def _compared(plan: Plan, rules: Rules, done: Done, unchecked: list[Gap], partial: bool) -> list[Placement]:
-    today = datetime.now(UTC).date()
-    base = Collector(plan, rules, done, "base", partial).collect(unchecked, today) if plan.base else []
-    head = Collector(plan, rules, done, "head", partial).collect(unchecked, today)
-    heads = {(job.scenario.chart, job.scenario.name): outcome["head"] for job, outcome in done}
-    bases = {(job.scenario.chart, job.scenario.name): outcome["base"] for job, outcome in done}
-    compared = [
-        waiving.waived(placed, rules.waivers, today)
-        for placed in _doubting_old_faults(news.of_derived(news.compared(base, head, done), done), bases)
-        if placed.state != "fixed" or _was_rechecked(placed, heads, plan)
+def _fails(side: SideResult | None) -> bool:
+    return bool(side and side["failed"] and "install" not in side["steps"])
+
+
+def _lacks_base(plan: Plan, job: Job, outcome: Outcome) -> bool:
+    return bool(plan.base and job.head and (not outcome["base"] or _fails(outcome["base"])))
+
+
+def _under(rules: Rules, plan: Plan, report: Report, done: Done, kept: Done) -> Report:
+    last = LastJob(plan, rules, done, kept)
+    found = [*_of_jobs(plan, rules, kept), *last.found()]
+    unchecked = tuple(
+        dict.fromkeys(filter(None, (one.occurrence.unchecked for one in found if one.state == "new")))
+    )
+    found = [one for one in _without_repeated_failures(_waived(found, rules)) if one.policy.severity != "off"]
+    found += _about_waivers(plan, rules, found, last)
+    coverage, stats = last.coverage(), replace(report.stats, renders=report.stats.renders + last.renders)
+    return replace(
+        report, findings=_findings(plan, found), unchecked=unchecked, coverage=coverage, stats=stats
+    )
+
+
+def _of_jobs(plan: Plan, rules: Rules, done: Done) -> Iterator[Placement]:
+    """Each fault from the scenarios that know most about it."""
+    left_out = {pair.base for pair in plan.pairs if pair.stays_at}  # what is no longer checked is not fixed
+    found = [
+        (job, outcome, one)
+        for job, outcome in done
+        if job.head or job.base not in left_out
+        for one in loaded(outcome["found"], rules.policies, job.scenario)
     ]
-    return list(_without_repeated_failures(compared))
+    old = {one.fault for *_, one in found if one.state != "new"}
+    own = {one.fault for job, _, one in found if one.state != "fixed" and not job.is_derived}
+    certain = {one.fault for *_, one in found if one.state == "new" and not _may_be_old(one)}
+    for job, outcome, one in found:
+        is_old = one.state == "new" and is_fault(one) and _lacks_base(plan, job, outcome) and one.fault in old
+        if job.is_derived and not job.scenario.is_flip:
+            if one.fault not in own and not is_old:
+                # Apart from the others, whose fingerprints must not depend on what is derived.
+                yield one.but(cause={**one.occurrence.cause, "derived": True})
+        elif not (_may_be_old(one) and one.fault in certain):
+            yield one._replace(state="existing") if is_old else one
 
 
-def _reports(placed: Placement) -> str:
-    return checks.named(placed.policy.check).reports
+def _may_be_old(placed: Placement) -> bool:
+    return any(doubt.kind == "base-fails" for doubt in placed.occurrence.doubts)
 
 
-def _without_repeated_failures(compared: list[Placement]) -> Iterator[Placement]:
-    """A failure that is a new error needs no second finding, and one that is waived must not block."""
+def _waived(found: Iterable[Placement], rules: Rules) -> list[Placement]:
+    today = datetime.now(UTC).date()
+    return [waiving.waived(one, rules.waivers, today) for one in found]
+
+
+def _without_repeated_failures(found: list[Placement]) -> Iterator[Placement]:
+    """A failure that is a new error, or is waived, needs no second finding for the gap that it leaves."""
+
+    def place(one: Placement) -> object:
+        return one.chart, one.scenario, one.occurrence.object
+
+    reports = [checks.named(one.policy.check).reports for one in found]
     failures = {
-        (placed.chart, placed.scenario, placed.occurrence.step, placed.occurrence.object): placed.state
-        for placed in compared
-        if _reports(placed) == "failures"
-        and placed.occurrence.severity == "error"
-        and placed.state != "fixed"
+        place(one)
+        for one, what in zip(found, reports, strict=True)
+        if what == "failures" and one.occurrence.severity == "error" and one.state in ("new", "waived")
     }
-    for placed in compared:
-        place = placed.chart, placed.scenario, placed.occurrence.step, placed.occurrence.object
-        state = failures.get(place) if _reports(placed) == "gaps" else None
-        if state == "waived":
-            yield placed.but(severity="warning")
-        elif state != "new":
-            yield placed
+    for one, what in zip(found, reports, strict=True):
+        if what != "gaps" or not one.occurrence.step or place(one) not in failures:
+            yield one
 
 
-def _doubting_old_faults(
-    compared: list[Placement], bases: Mapping[tuple[str, str], SideResult | None]
-) -> Iterator[Placement]:
-    """A fault that shows only where the base does not render may be an old one, so it does not block."""
+def _about_waivers(plan: Plan, rules: Rules, found: list[Placement], last: LastJob) -> list[Placement]:
+    """Those that have expired or are unused. One that the change adds cannot have been so at the base."""
+    today, policies = datetime.now(UTC).date(), {one.id: one for one in rules.active}
+    # A gap is reported only by the changes that touch it.
+    gaps = {one.id for one in rules.active if plan.base and checks.named(one.check).reports == "gaps"}
 
-    def is_hidden(placed: Placement) -> bool:
-        base, step = bases.get((placed.chart or "", placed.scenario or "")), placed.occurrence.step
-        return bool(base and base["failed"] and str(step or "install") not in base["steps"])
+    def complaints(waivers: Iterable[WaiverRule], which: Which, absent: str) -> Iterator[Placement]:
+        is_complete = last.is_complete(which) and not plan.request.only
+        there = [one for one in found if one.state != absent]
+        return waiving.complaints(waivers, there, policies, today, lambda id: is_complete and id not in gaps)
 
-    new = [placed for placed in compared if placed.state == "new"]
-    certain = {
-        (placed.policy.id, placed.chart, placed.occurrence.identity)
-        for placed in new
-        if not is_hidden(placed)
-    }
-    for placed in compared:
-        found = placed.occurrence
-        is_fault = _reports(placed) == "faults" and not found.gap
-        if (
-            placed.state == "new"
-            and is_fault
-            and (placed.policy.id, placed.chart, found.identity) not in certain
-        ):
-            severity = "warning" if found.severity == "error" else found.severity
-            placed = placed.but(severity=severity, evidence={**found.evidence, "base_fails": True})
-        yield placed
+    known = {one.covered for one in plan.base.project.waivers} if plan.base else set()
+    base = (
+        complaints((one for one in rules.waivers if one.covered in known), "base", "new") if plan.base else ()
+    )
+    return compared(base, complaints(rules.waivers, "head", "fixed"))
 
 
-def _was_rechecked(placed: Placement, heads: Mapping[tuple[str, str], SideResult | None], plan: Plan) -> bool:
-    """A fault is fixed only if the head was checked where it stood, or that place is gone."""
-    if not placed.chart or not placed.scenario:
-        return True
-    head = heads.get((placed.chart, placed.scenario))
-    if head is None:
-        return not moves.still_exists(plan, placed.chart, placed.scenario)
-    step = placed.occurrence.step
-    if _reports(placed) == "failures":
-        return str(step) in head["steps"] or (not placed.occurrence.gap and head["failed"])
-    return not head["failed"] and (step is None or str(step) in head["steps"])
+def _findings(plan: Plan, found: Iterable[Placement]) -> tuple[Finding, ...]:
+    clusters = {job.scenario.chart for job in plan.jobs if job.scenario.seeds}
+    groups = [(replace(one, of_cluster=one.chart in clusters), group) for one, group in grouped(found)]
+    findings = with_causes(groups)
+    return tuple(plan.merge.located(one) if plan.merge and one.state != "fixed" else one for one in findings)

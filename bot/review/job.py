@@ -1,9 +1,10 @@
 """A job's outcome: recalled if nothing that it read has changed, else worked out and recorded."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.fetch import mirrors
 from bot.git import traced
@@ -18,13 +19,15 @@ from bot.review.outcome import Outcome
 from bot.review.pairing import before_added
 from bot.review.plan import Job, Plan, timing_key
 from bot.review.side import Side, Sides
-from bot.review.unread import may_be_values
 
 if TYPE_CHECKING:
     from bot.review.run import ScenarioRun
 
-# An outcome, and the questions that were put to the trees on the way.
-_Entry = tuple[Outcome, list[Any]]
+
+class Entry(NamedTuple):
+    value: Any
+    asked: list[Any]  # the questions that were put to the trees on the way
+    renders: int = 0  # that it took this time
 
 
 def cached_outcome(plan: Plan, job: Job) -> Outcome | None:
@@ -44,21 +47,21 @@ def run_job(plan: Plan, job: Job) -> Outcome:
 def rehearse_both(
     plan: Plan, job: Job, names: Iterable[str | Step]
 ) -> tuple[Rehearsal | None, Rehearsal | None]:
-    """The base and the head through those steps, whatever the policies read."""
-    run = run_of(plan, job, _sides(plan, job), whole=True)
+    """The base and the head through those steps, with every release, whatever the policies read."""
+    run = run_of(replace(plan, request=replace(plan.request, whole=True)), job, _sides(plan, job))
     rows = [
         row
         for name in names
         for row in ([name] if isinstance(name, Step) else steps.rows(job.scenario, name))
     ]
-    rehearsals = run.rehearse(dict.fromkeys(run.judged_sides, rows))
+    rehearsals = run.rehearse({"base": rows, "head": rows})
     return rehearsals.get("base"), rehearsals.get("head")
 
 
-def run_of(plan: Plan, job: Job, sides: Sides, whole: bool = False) -> "ScenarioRun":
+def run_of(plan: Plan, job: Job, sides: Sides) -> "ScenarioRun":
     from bot.review.run import ScenarioRun
 
-    return ScenarioRun(plan, job, sides, whole)
+    return ScenarioRun(plan, job, sides)
 
 
 def _sides(plan: Plan, job: Job) -> Sides:
@@ -82,49 +85,53 @@ def sides_of(plan: Plan, job: Job) -> Sides:
 
 
 def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
-    sides = sides_of(plan, job)
-    spent = 0
+    sides, spent = sides_of(plan, job), 0
+    policies = plan.workspace.memo("policies", lambda: key(list(plan.policies.items())))
     is_chart_on_both = job.base and job.head and not job.head.seeds
     if is_chart_on_both and digest_of(*sides["base"]) == digest_of(*sides["head"]):
         # Helm is given the same on both sides, so the base alone may tell all: if Flux reads the same too.
         alone = {name: side for name, side in sides.items() if name != "base"} | {"head": sides["base"]}
-        if entry := _entry(plan, job, alone, False, work):
-            outcome, asked = entry
-            if answers_of(sides["base"][0], asked) == answers_of(sides["head"][0], asked):
-                outcome["base"] = outcome["head"]
-                return outcome
-            spent = outcome["renders"]
-    entry = _entry(plan, job, sides, bool(plan.base) and not plan.request.only, work)
-    if entry is None:
-        return None
-    outcome = entry[0].copy()
-    outcome["renders"] += spent
-    return outcome
+        if entry := recalled(
+            plan, job, alone, ["unchanged", policies], (lambda run: run.outcome(True)) if work else None
+        ):
+            if answers_of(sides["base"][0], entry.asked) == answers_of(sides["head"][0], entry.asked):
+                return _counted(entry)
+            spent = entry.renders
+    what = ["outcome", policies, bool(plan.request.only)]
+    entry = recalled(plan, job, sides, what, (lambda run: run.outcome()) if work else None)
+    return entry and _counted(entry._replace(renders=entry.renders + spent))
 
 
-def _entry(plan: Plan, job: Job, sides: Sides, with_changes: bool, work: bool) -> _Entry | None:
-    cache = plan.workspace.cache
-    policies = plan.workspace.memo("policies", lambda: key(list(plan.policies.items())))
+def _counted(entry: Entry) -> Outcome:
+    outcome: Outcome = entry.value
+    hits = outcome["hits"] if entry.renders else outcome["hits"] + outcome["renders"]
+    return outcome | {"renders": entry.renders, "hits": hits}
+
+
+def recalled(
+    plan: Plan, job: Job, sides: Sides, what: Any, work: Callable[["ScenarioRun"], Any] | None
+) -> Entry | None:
+    """The JSON that `work` makes of a scenario, from the cache while all that it read stays the same."""
+    cache, request = plan.workspace.cache, plan.request
     digests = {name: digest_of(*side) for name, side in sides.items()}
-    reach = plan.workspace.dependency_hosts, mirrors.configured()
-    stem = key("outcome", code_version(), policies, digests, with_changes, bool(job.base), reach)
+    reach = request.dependency_hosts, mirrors.configured(), request.whole
+    stem = key(what, code_version(), digests, bool(plan.base), bool(job.base), reach)
+    read = [side for _, (side, _) in sorted(sides.items())] + ([plan.base] if plan.base else [])
 
     def answers(asked: list[Any]) -> list[Any]:
-        return [asked, [answers_of(side, asked) for _, (side, _) in sorted(sides.items())]]
+        return [asked, [answers_of(side, asked) for side in read]]
 
-    if recalled := cache.recall(stem, lambda then: answers(then[0]) == then):
-        outcome, asked = recalled
-        return outcome | {"renders": 0, "hits": outcome["renders"] + outcome["hits"]}, asked
+    if known := cache.recall(stem, lambda then: answers(then[0]) == then):
+        return Entry(*known)
     if not work:
         return None
     started, run = time.monotonic(), run_of(plan, job, sides)
-    outcome, asked = run.outcome(with_changes), run.questions()
-    outcome["read"] = [path for about, path in asked if about == "content" and may_be_values(path)]
+    entry = Entry(work(run), run.questions(), run.renderer.renders)
     if run.is_settled and OverLimit.last < started:
-        cache.record(stem, answers(asked), [outcome, asked])
-    if outcome["renders"]:
-        cache.save(timing_key(job.scenario), (time.monotonic() - started) / outcome["renders"])
-    return outcome, asked
+        cache.record(stem, answers(entry.asked), entry[:2])
+    if entry.renders:
+        cache.save(timing_key(job.scenario), (time.monotonic() - started) / entry.renders)
+    return entry
 
 
 def answers_of(side: Side, asked: list[Any]) -> str:

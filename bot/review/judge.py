@@ -1,162 +1,160 @@
-"""Running the policies over one rehearsal."""
+"""Running the checks on one side of a scenario."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from typing import Any
 
 from bot import checks
 from bot.checks import Change
-from bot.checks.coverage import unseen
-from bot.helm import values
 from bot.kube import fields
-from bot.kube.objects import Body, data_of, is_secret
-from bot.kube.redaction import Redactor, as_secret
-from bot.model import steps
-from bot.model.findings import Occurrence
+from bot.kube.redaction import Redactor
+from bot.model import stamps, steps
+from bot.model.findings import Occurrence, in_file
+from bot.model.names import RANDOM, Names
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Rehearsal, Snapshot
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.model.steps import STEPS, Step
 from bot.plumbing.errors import BadInput
 from bot.plumbing.globs import selected
-from bot.plumbing.memoize import by_content
 from bot.policy.when import holds
-from bot.rehearsal.rehearser import Rehearser
-from bot.review.outcome import SideResult, dumped
+from bot.review.outcome import Placement, SideResult
 
-# Longer secrets are whole files, whose passwords and lines of keys are secrets of their own.
-_LONGEST_CARRIED = 2000
-_DEFAULTS = re.compile(r"(charts/[^/]+/)*values\.yaml")
-_defaults = lru_cache(maxsize=16)(values.of_file)  # the scenarios of a chart all read the same
+# Suffixes that no comparison of renders would show up: a timestamp, or a hash of the content.
+_SUFFIX = re.compile(r"(?<=-)(\d{8,}|(?=[a-f]*\d)[\da-f]{8,}|[2456789bcdfghkmt]{10})$")
+_INDEX = re.compile(r"\[\d+\]")
 
 
-def applicable(policies: Mapping[str, Policy], scenario: Scenario) -> dict[str, Policy]:
+def applicable(policies: Iterable[Policy], scenario: Scenario) -> Iterator[Policy]:
     """The policies that speak of this scenario, each with only the steps that the scenario has."""
-    allowed = steps.allowed(scenario)
-    found = {}
-    for digest, policy in policies.items():
-        shared = tuple(step for step in policy.steps if step in allowed)
-        concerned = (
-            not (scenario.must_fail or scenario.is_flip) or checks.named(policy.check).reports == "failures"
-        )
-        if shared and concerned and selected(scenario.origin or scenario.name, policy.scenarios):
-            found[digest] = replace(policy, steps=shared)
-    return found
+    for policy in policies:
+        reports = checks.named(policy.check).reports
+        shared = tuple(step for step in policy.steps if step in steps.allowed(scenario))
+        is_concerned = reports == "failures" or not (scenario.must_fail or scenario.is_flip)
+        if reports == "gaps":
+            yield replace(policy, when=None)
+        elif shared and is_concerned and selected(scenario.origin or scenario.name, policy.scenarios):
+            yield replace(policy, steps=shared)
 
 
-def steps_read(policies: Collection[Policy], scenario: Scenario) -> dict[str, Step]:
+def steps_read(policies: Collection[Policy], scenario: Scenario) -> list[Step]:
     names = {step for policy in policies for step in policy.steps}
     names |= {"install" for policy in policies if policy.when}
-    return {row.name: row for name in STEPS if name in names for row in steps.rows(scenario, name)}
+    return [row for name in STEPS if name in names for row in steps.rows(scenario, name)]
 
 
-def probes(policies: Iterable[Policy], rehearser: Rehearser) -> Iterator[Step]:
+def judge(
+    policies: Iterable[Policy], change: Change, scenario: Scenario
+) -> tuple[list[Placement], SideResult]:
+    """`scenario` is the head's, whichever side this is."""
+    rehearsal, result = change.head, _summary(change.head)
+    placed: list[Placement] = []
     for policy in policies:
-        yield from checks.named(policy.check).probes(rehearser.scenario, policy, rehearser.mentions)
-
-
-def judge(policies: Mapping[str, Policy], change: Change) -> SideResult:
-    rehearsal = change.head
-    result = SideResult(
-        found={},
-        notes={},
-        secrets=sorted(one for one in rehearsal.redactor.secrets if len(one) <= _LONGEST_CARRIED),
-        gaps=dumped(unseen.gaps(rehearsal), rehearsal),
-        deployed=_deployed(rehearsal),
-        selected=[],
-        steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
-        failed=any(
-            snapshot.failure and not snapshot.step.probes and not snapshot.step.twin
-            for snapshot in rehearsal.snapshots.values()
-        ),
-    )
-    for digest, policy in policies.items():
-        check = checks.named(policy.check)
-        found: list[Occurrence] = []
+        check, found, is_selected = checks.named(policy.check), list[Occurrence](), True
         try:
-            if policy.when and not (rehearsal.get("install") and holds(policy, rehearsal)):
-                result["selected"].append(digest)  # a condition that is false has done its work
-                continue
-            found.extend(check.check(change, policy))
-            if check.note:
-                result["notes"][digest] = check.note(rehearsal, policy)
-            if not policy.has_own_selectors or check.selects(rehearsal, policy):
-                result["selected"].append(digest)
+            # A condition that is false has done its work.
+            if not policy.when or (rehearsal.get("install") and holds(policy, rehearsal)):
+                result["ran"].append(policy.digest)
+                found.extend(check.check(change, policy))
+                if check.note:
+                    result["notes"][policy.digest] = check.note(change, policy)
+                is_selected = not policy.has_own_selectors or check.selects(rehearsal, policy)
         except BadInput as error:
-            result["selected"].append(digest)
             failed = Occurrence("policy-failed", "error", location=policy.location, gap=True)
             found.append(failed.with_evidence(errors=str(error).splitlines()))
-        result["found"][digest] = dumped(found, rehearsal)
-    return result
+        result["selected"] += [policy.digest] * is_selected
+        for one in found:
+            one = identified(_in_release(one, rehearsal), rehearsal.names, rehearsal.redactor)
+            placed.append(Placement(policy, scenario.chart, scenario.name, one))
+    return placed, result
 
 
-def _deployed(rehearsal: Rehearsal) -> list[str]:
-    nodes = (node for snapshot in rehearsal.at(["install"]) for node in snapshot.children.values())
+def _summary(rehearsal: Rehearsal) -> SideResult:
+    install = rehearsal.snapshots.get("install")
+    nodes = (
+        list(install.children.values())
+        if install and not (install.failure or rehearsal.scenario.must_fail)
+        else []
+    )
     sources = (one.source for node in nodes if node.release and not node.failure for one in node.objects)
-    return sorted({source.rpartition("/")[0] for source in sources if source})
+    return SideResult(
+        notes={},
+        ran=[],
+        selected=[],
+        steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
+        failed=any(snapshot.failure and not snapshot.step.twin for snapshot in rehearsal.snapshots.values()),
+        asks_for_values=bool(install and install.failure and install.failure.asks_for_values),
+        skips_releases=any(node.state == "skipped" for node in nodes),
+        deployed=sorted({source.rpartition("/")[0] for source in sources if source}),
+    )
 
 
-def redacted(sides: Mapping[str, Rehearser], rehearsals: Mapping[str, Rehearsal]) -> dict[str, Rehearsal]:
-    """With one redactor for all sides, and Helm's errors redacted before any check cuts them."""
-    bodies = {mark: body for name, one in rehearsals.items() for mark, body in _bodies(sides[name], one)}
-    redactor = Redactor.of(bodies.values(), STEPS, {one.redactor for one in rehearsals.values()})
-    found = {}
-    for name, rehearsal in rehearsals.items():
-        renders = dict(rehearsal.snapshots)
-        for step, snapshot in renders.items():
-            if failure := snapshot.failure:
-                failure = failure._replace(
-                    message=redactor.text(failure.message), excerpt=redactor.text(failure.excerpt)
-                )
-                renders[step] = replace(snapshot, root=replace(snapshot.root, failure=failure))
-        no_start = {
-            step: failure._replace(message=redactor.text(failure.message))
-            for step, failure in rehearsal.no_start.items()
-        }
-        found[name] = replace(rehearsal, snapshots=renders, no_start=no_start, redactor=redactor)
+def identified(occurrence: Occurrence, names: Names, redactor: Redactor) -> Occurrence:
+    """With its identity, with names that change by revision or chance normalised, and with secrets hidden."""
+
+    def normalised(text: str) -> str:
+        return redactor.text(names.stable(text))
+
+    ref, suggestion = occurrence.object, occurrence.suggestion
+    name = _SUFFIX.sub(RANDOM, stamps.identity(names.identity(ref.name))) if ref else ""
+    identity = [*ref._replace(name=name)] if ref else []
+    field, key = (
+        stamps.identity(names.stable(text)) for text in (fields.spell(occurrence.field), occurrence.key)
+    )
+    # Without its indexes, or an item inserted above a known fault would make that fault new.
+    identity += [_INDEX.sub("[]", field), key]
+    return replace(
+        occurrence,
+        identity=occurrence.identity or tuple(identity),
+        key="",
+        doubts=tuple(one._replace(about=redactor.text(one.about)) for one in occurrence.doubts),
+        field=tuple(_each_text(occurrence.field, normalised)),
+        cause={name: _each_text(fact, normalised) for name, fact in occurrence.cause.items()},
+        evidence={name: _each_text(fact, redactor.text) for name, fact in occurrence.evidence.items()},
+        # Applying a redacted suggestion would write "(hidden)" into the file.
+        suggestion=suggestion if suggestion and redactor.text(suggestion) == suggestion else None,
+    )
+
+
+def _each_text(fact: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(fact, dict):  # a variant's code is ours, and any other mapping may hold the user's text
+        return (
+            fact if fact.keys() == {"code"} else {change(k): _each_text(v, change) for k, v in fact.items()}
+        )
+    if isinstance(fact, list | tuple):
+        return [_each_text(item, change) for item in fact]
+    return change(fact) if isinstance(fact, str) else fact
+
+
+def _in_release(found: Occurrence, rehearsal: Rehearsal) -> Occurrence:
+    """With the release that its object comes from. No error rests on values that could not be read."""
+    snapshot = rehearsal.get(str(found.step))
+    if not snapshot or not found.object or found.release:
+        return found
+    sides = (side for side in (snapshot, snapshot.previous) if side and side.is_deep())
+    nodes = [side.release_of(side.by_ref[found.object]) for side in sides if found.object in side.by_ref]
+    if not nodes or not (node := nodes[0]):
+        return found
+    found = replace(found, release=node.id, location=found.location or in_file(node.source))
+    if found.severity == "error" and (unread := _unread(node, snapshot)):
+        return found.doubted("unknown-values", ", ".join(unread))
     return found
 
 
-def _bodies(rehearser: Rehearser, rehearsal: Rehearsal) -> Iterator[tuple[object, Body]]:
-    """All that a secret could be copied from, each with a mark that its repeats in other steps share."""
-    for snapshot in rehearsal.snapshots.values():
-        is_aside = (
-            snapshot.failure or snapshot.step.probes or snapshot.step.twin
-        )  # not worth a kustomize build
-        yield from ((one.text or id(one.body), one.body) for one in snapshot.rendered)
-        yield from ((id(one.body), one.body) for one in (() if is_aside else snapshot.below))
-        yield from () if is_aside else _from_secrets(snapshot)
-        yield from ((id(body), body) for ref, body in snapshot.before.objects.items() if is_secret(ref))
-    with suppress(BadInput):
-        yield from (_opened(one.body) for one in rehearser.fixtures() if is_secret(one.ref))
-    with suppress(BadInput):
-        files = (
-            file.read() for path, file in rehearser.chart().inputs.files.items() if _DEFAULTS.fullmatch(path)
-        )
-        yield from ((content, _defaults(content)) for content in files)
-        yield rehearser, rehearser.chart().given_values
-        yield from ((id(one.body), one.body) for one in rehearser.fixtures())
-
-
-def _from_secrets(snapshot: Snapshot) -> Iterator[tuple[object, Body]]:
-    """Every value in a Secret that somebody wrote, or that a release takes values from.
-
-    Not so in any other that a chart renders: it may be a copy of all the chart's values.
-    """
-    for node in (snapshot.root, *snapshot.children.values()):
-        if not node.release:
-            yield from (_opened(one.body) for one in node.objects if is_secret(one.ref))
-        for layer in node.request.layers if node.request else ():
-            if layer.holder and is_secret(layer.holder.ref):
-                yield _opened(layer.holder.body)
-
-
-def _opened(secret: Body) -> tuple[object, Body]:
-    return ("opened", id(secret)), _values_of(secret)
-
-
-@by_content
-def _values_of(secret: Body) -> Body:
-    return as_secret(data_of(fields.readable(secret)))
+def _unread(node: Node, snapshot: Snapshot) -> tuple[str, ...]:
+    """The layers of values that cannot be read, and may prevent a fault in that release."""
+    now, old = (
+        side.children[node.id].request if side and node.id and node.id in side.children else None
+        for side in (snapshot, snapshot.previous)
+    )
+    unknown = node.request.unknown if node.request else ()
+    if not (snapshot.step.from_base and old):
+        return unknown
+    if not now:
+        return ()
+    # The values that the change edits win over layers that were unread before it. But those may undo what
+    # a new chart does, and a layer that the change adds may hold the values that it took away elsewhere.
+    if now.source == old.source:
+        return tuple(name for name in now.unknown if name not in old.unknown)
+    return now.unknown or unknown

@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable
 
+from bot.git.tree import digest_of
 from bot.review.plan import Job, Plan
-from bot.review.touching import touches_scenario, touches_values
+
+_UNTOUCHED = 2
 
 
 def likely_changed_first(plan: Plan) -> tuple[list[int], list[int]]:
     """Two groups, told apart without loading a chart. Helm starts on the first as the rest are recalled."""
     first, rest = list[int](), list[int]()
     for index, job in enumerate(plan.jobs):
-        is_alike = (
-            plan.base
-            and job.base
-            and job.head
-            and not job.head.seeds
-            and not plan.touches(job.head.chart)
-            and not touches_values(plan.base, job.base, plan.head, job.head)
-        )
-        (rest if is_alike else first).append(index)
+        (rest if _distance(plan, job) == _UNTOUCHED else first).append(index)
     return first, rest
 
 
@@ -30,7 +24,9 @@ def in_order(plan: Plan, indexes: Iterable[int]) -> list[int]:
 def _distance(plan: Plan, job: Job) -> int:
     if not plan.base or not job.base or not job.head:
         return 0
-    if touches_values(plan.base, job.base, plan.head, job.head):
-        return 0
+    old, new = (
+        ([digest_of(side.tree, path) for path in scenario.values], scenario.set)
+        for side, scenario in ((plan.base, job.base), (plan.head, job.head))
+    )
     # What a cluster reads is known only once it is built, and most of it is outside its own folder.
-    return 1 if job.head.seeds or touches_scenario(plan.base, job.base, plan.head, job.head) else 2
+    return 0 if old != new else 1 if job.head.seeds or plan.touches(job.head.chart) else _UNTOUCHED

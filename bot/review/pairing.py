@@ -4,20 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from bot.model.scenario import Scenario
+from bot.git.tree import Tree, digest_of
+from bot.kube import documents
+from bot.model.scenario import Pair, Scenario
+from bot.plumbing.errors import BadInput
+from bot.project import discovery
 from bot.project.clusters import clusters
+from bot.project.environments import environments
 from bot.review.side import Side
-from bot.review.touching import digest
-
-
-class Pair(NamedTuple):
-    """A scenario that the change adds has no base, and one that it removes has no head."""
-
-    base: Scenario | None
-    head: Scenario | None
-
 
 _Traits = list[Callable[[Side, str], Hashable]]
 
@@ -30,7 +25,7 @@ _OF_CHART: _Traits = [
 _OF_CLUSTER: _Traits = [
     lambda side, folder: frozenset(s.name for s in side.project.scenarios if s.chart == folder),
     lambda side, folder: frozenset(
-        digest(side.tree, path) for path in side.tree.below(folder) if "flux-system/" not in path
+        digest_of(side.tree, path) for path in side.tree.below(folder) if "flux-system/" not in path
     ),
     lambda side, folder: frozenset(path.removeprefix(f"{folder}/") for path in side.tree.below(folder)),
 ]
@@ -79,7 +74,11 @@ def pairs(base: Side | None, head: Side) -> list[Pair]:
     continued = set(origins.values())
     return [
         *(Pair(origins.get(scenario), scenario) for scenario in head.project.scenarios),
-        *(Pair(scenario, None) for scenario in base.project.scenarios if scenario not in continued),
+        *(
+            Pair(scenario, None, _stays_at(base, head, scenario, moved))
+            for scenario in base.project.scenarios
+            if scenario not in continued
+        ),
     ]
 
 
@@ -123,3 +122,36 @@ def _by_chart(side: Side) -> dict[str, list[Scenario]]:
     for scenario in side.project.scenarios:
         charts[scenario.chart].append(scenario)
     return dict(charts)
+
+
+def _stays_at(base: Side, head: Side, old: Scenario, moved: dict[str, str]) -> str | None:
+    """The root's path at the head, if it and the scenario's values files are still there."""
+    if old.seeds:
+        return old.chart if _is_still_cluster(base, head.tree, old) else None
+    chart: str | None = moved.get(old.chart, old.chart)
+    if not head.chart_name(chart or "."):
+        arrived = (path for path in discovery.charts(head.tree) if not base.chart_name(path))
+        chart = next((path for path in arrived if head.chart_name(path) == base.chart_name(old.chart)), None)
+    if not chart or chart not in {scenario.chart for scenario in head.project.scenarios}:
+        return chart
+    if old.is_environment and not any(old.name == one.name for one in environments(head.tree, chart)):
+        return None  # if it is a values file still, it is reported as one that no scenario reads
+    inside = "" if old.chart == "." else f"{old.chart}/"
+    paths = (
+        f"{chart}/{path.removeprefix(inside)}" if path.startswith(inside) else path for path in old.values
+    )
+    return chart if all(map(head.tree.is_file, paths)) else None
+
+
+def _is_still_cluster(base: Side, tree: Tree, old: Scenario) -> bool:
+    """Not if its first objects are gone, or something else applies them now. Unreadable ones still count."""
+    assert old.seeds
+    if old.chart not in clusters(base.tree):  # the config named it
+        return tree.is_folder(old.chart)
+    sync = old.seeds.sync
+    try:
+        for path in filter(tree.is_file, (sync.file,) if sync and sync.file else old.seeds.files):
+            documents.load_all(tree.read(path))
+    except BadInput:
+        return True
+    return old.chart in clusters(tree)

@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from bot.fetch.history import History
 from bot.git.repository import CannotMerge, Repository
-from bot.git.tree import CommitTree, FolderTree, Tree, join
+from bot.git.tree import CommitTree, FolderTree, Tree, changed_files, join
 from bot.model import steps
 from bot.model.policy import Policy
-from bot.model.scenario import Project, Scenario
+from bot.model.scenario import Pair, Project, Scenario
+from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, key
 from bot.plumbing.errors import CannotCheck
 from bot.plumbing.globs import selected
@@ -24,11 +26,10 @@ from bot.project.clusters import clusters
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.review import exploring, toggles
 from bot.review.merging import Merge, merged
-from bot.review.pairing import Pair, pairs
+from bot.review.pairing import pairs
 from bot.review.request import Request
 from bot.review.rules import Rules, proposed_rules, rules_of, target_rules
 from bot.review.side import Side, Workspace
-from bot.review.touching import touches_folder
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class Job:
     base: Scenario | None
     head: Scenario | None
     cost: float  # a guess at its seconds, to start the longest first
-    skipped_toggles: tuple[str, ...] = ()  # this scenario's toggle values past the limit
 
     @property
     def scenario(self) -> Scenario:
@@ -81,7 +81,7 @@ class Plan:
         request = self.request
         asked = [
             (base, head)
-            for base, head in self.pairs
+            for base, head, _ in self.pairs
             if (one := head or base)
             and selected(one.name, request.scenarios)
             and selected(one.chart, request.charts)
@@ -102,15 +102,26 @@ class Plan:
         """Whether a file in it differs from the base's."""
         if not self.base:
             return True
-        compare = partial(touches_folder, self.base.tree, self.head.tree, folder)
-        return self.workspace.memo(("touches", self.base, self.head, folder), compare)
+        compare = partial(changed_files, self.base.tree, self.head.tree, folder)
+        return bool(self.workspace.memo(("touches", self.base, self.head, folder), compare))
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.repository, self.request.base)
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """From the base's paths to the head's. Those of a working tree are not known."""
+        base, head = self.base and self.base.tree.commit, self.head.tree.commit
+        return self.repository.renames(base, head) if base and head else {}
 
     def _with_toggles(self, base: Scenario | None, head: Scenario | None) -> Iterator[Job]:
         flips = toggles.flips(self.base, base, self.head, head) if self.base and base and head else []
         scenario = head or base
         assert scenario
-        yield Job(base, head, self._cost(scenario), skipped_toggles=tuple(flips[toggles.MOST :]))
-        for flip in flips[: toggles.MOST]:
+        skipped = tuple(flips[limits.TOGGLES :])
+        yield Job(base, head and replace(head, skipped_toggles=skipped), self._cost(scenario))
+        for flip in flips[: limits.TOGGLES]:
             old, new = exploring.flipped(base or scenario, scenario, flip)
             yield Job(old, new, self._cost(new))
 
@@ -121,7 +132,7 @@ class Plan:
     def older(self, ref: str, scenario: Scenario) -> tuple[Side, Scenario] | None:
         """The scenario as an `upgrade_from` ref has it; with today's files, where that ref lacks it."""
         side = self.workspace.memo(("older", ref), partial(self._older, ref))
-        for old, new in self.workspace.memo(("pairs", ref), partial(pairs, side, self.head)):
+        for old, new, _ in self.workspace.memo(("pairs", ref), partial(pairs, side, self.head)):
             if old and new and (new.chart, new.name) == (scenario.chart, scenario.name):
                 return side, old
         if side.tree.is_file(join(scenario.chart, "Chart.yaml")):

@@ -23,5 +23,6 @@ class Request:
     store: Store | None = None  # None: a cache that ends with the run
     dependency_hosts: tuple[str, ...] | None = field(default_factory=allowed_hosts)  # None: any host
     merged: Literal["no", "yes", "if possible"] = "no"  # judge the merge into `base`, against its tip
+    whole: bool = False  # render every release, even those that the change cannot affect
     # Told how many of a scenario's releases are about to be rendered, so that other workers can take some.
     announce: Callable[[Scenario, int], None] = lambda *_: None

@@ -18,9 +18,9 @@ from bot.review.side import Side
 
 @dataclass(frozen=True)
 class Rules:
-    """What judges a change. Policies that are off are left out."""
+    """What judges a change. Policies that are off are left out, but for the one that counts gaps."""
 
-    policies: Mapping[str, Policy]  # by a digest of what they check, under which outcomes list results
+    policies: Mapping[str, Policy]  # by their digests
     waivers: tuple[WaiverRule, ...]
     advisory: bool
     active: tuple[Policy, ...]  # those that the request leaves out of this run too
@@ -28,18 +28,23 @@ class Rules:
 
 
 def rules_of(loaded: Iterable[Policy], project: Project, request: Request) -> Rules:
-    active = tuple(policy for policy in loaded if policy.severity != "off")
-    # Whichever policies are asked for, a step that they read and that fails is told.
-    wanted = [
-        policy if selected(policy.id, request.only) else replace(policy, steps=("install",))
-        for policy in active
-        if selected(policy.id, request.only)
-        or (not policy.own and checks.named(policy.check).reports == "failures")
-    ]
-    policies = {
-        key(replace(policy, location=None, severity=None, remedy=None))[:16]: policy for policy in wanted
-    }
-    return Rules(policies, project.waivers, project.advisory, active)
+    loaded, policies = list(loaded), {}
+    for policy in loaded:
+        is_wanted = policy.severity != "off" and selected(policy.id, request.only)
+        reports = "faults" if policy.own else checks.named(policy.check).reports
+        if not is_wanted and reports == "gaps":  # it still decides whether the change counts as checked
+            policy = replace(policy, severity="off")
+        elif not is_wanted and reports == "failures" and policy.severity != "off":
+            policy = replace(
+                policy, steps=("install",)
+            )  # a step that the others read, and that fails, is told
+        elif not is_wanted:
+            continue
+        digest = key(replace(policy, location=None, remedy=None))[:16]
+        policies[digest] = replace(policy, digest=digest)
+    return Rules(
+        policies, project.waivers, project.advisory, tuple(one for one in loaded if one.severity != "off")
+    )
 
 
 def target_rules(target: Tree, head: Tree, config: ConfigFile | None, request: Request) -> Rules:
@@ -71,8 +76,7 @@ def proposed_rules(
     head: Side, base: Side | None, rules: Rules, request: Request
 ) -> Rules | CannotCheck | None:
     def substance(rules: Rules) -> object:
-        severities = {digest: policy.severity for digest, policy in rules.policies.items()}
-        return severities, {
+        return rules.policies.keys(), {
             replace(waiver, location=waiver.location._replace(line=0)) for waiver in rules.waivers
         }
 

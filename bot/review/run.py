@@ -1,10 +1,13 @@
-"""One scenario, rehearsed and judged on both sides."""
+"""One scenario, rehearsed on both sides and judged once."""
 
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 
 from bot.analysis.changes.comparing import between
+from bot.analysis.edits import Edits
 from bot.checks import Change
 from bot.deployers.charts import Charts
 from bot.deployers.context import Context
@@ -12,66 +15,130 @@ from bot.git.traced import TracedTree
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
+from bot.kube.redaction import Redactor
 from bot.model import steps
+from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
-from bot.model.steps import STEPS, Repetition, Step
+from bot.model.steps import STEPS, Step
 from bot.plumbing.cache import Memo
 from bot.rehearsal.rehearser import Rehearser
-from bot.review import judge
-from bot.review.outcome import Outcome, SideResult
+from bot.rehearsal.secrets import redacted
+from bot.review import judge, tracing
+from bot.review.comparison import compared, doubting_age, was_rechecked
+from bot.review.outcome import Outcome, Placement, SideResult, dumped
 from bot.review.plan import Job, Plan
-from bot.review.repetitions import Repetitions, Rows
 from bot.review.selection import Selection, widened
 from bot.review.side import Sides
-from bot.review.upgrades import Upgrades
-from bot.review.values import ValuesReviewer
+from bot.review.upgrades import further_upgrades
+from bot.trace.quoting import Quoter
+
+# Longer secrets are whole files, whose passwords and lines of keys are secrets of their own.
+_LONGEST_CARRIED = 2000
 
 
 class ScenarioRun:
-    def __init__(self, plan: Plan, job: Job, sides: Sides, whole: bool = False) -> None:
-        """If `whole`, every release is rendered, whatever the change can affect."""
-        self._plan = plan
-        self._job = job
+    def __init__(self, plan: Plan, job: Job, sides: Sides) -> None:
+        self._plan, self._job, self._sides = plan, job, sides
         workspace = plan.workspace
-        self._renderer = Renderer(workspace.cache, workspace.scratch, workspace.memo)
+        self.scenario, self.memo = job.scenario, workspace.memo
+        self.renderer = Renderer(workspace.cache, workspace.scratch, workspace.memo)
         self.trees = {name: TracedTree(side.tree) for name, (side, _) in sides.items()}
-        self._sides = sides
         self._roots = Memo()
         self._charts = {name: self._charts_of(scenario) for name, (_, scenario) in sides.items()}
+        self._judged_sides = [name for name in ("base", "head") if name in sides]
         # With a base, the releases below the root are rendered only once the change is seen to affect them.
-        self._selection = Selection() if job.base and job.head and not whole else None
-        self._made: dict[tuple[str, str, str, Repetition], Rehearser] = {}
-        self._rehearsers = {name: self._repetition(name, Repetition()) for name in sides}
-        self.judged_sides = [name for name in ("base", "head") if name in sides]
+        is_selective = job.base and job.head and ("base" in sides or not plan.request.whole)
+        self._selection = Selection() if is_selective else None
+        self._made: dict[tuple[str, str, str], Rehearser] = {}
 
     @property
     def is_settled(self) -> bool:
         """Whether the same commits will give the same outcome, whatever a remote repository does."""
         return all(charts.is_settled for charts in self._charts.values())
 
-    def _charts_of(self, scenario: Scenario) -> Charts:
-        return Charts(self._plan.workspace.fetcher, self._renderer, partial(self._inputs, scenario))
+    def questions(self) -> list[list[str]]:
+        """What was read from any side's tree, besides Helm's inputs."""
+        trees = [*self.trees.values(), *([self._base_tree] if self._base_tree else [])]
+        return [list(question) for question in sorted({one for tree in trees for one in tree.questions()})]
 
-    def _inputs(self, scenario: Scenario, spec: ReleaseSpec) -> Inputs:
-        workspace = self._plan.workspace
-        return gather(spec, scenario.kube, workspace.helm(scenario.helm), workspace.memo, workspace.cache)
+    @cached_property
+    def _base_tree(self) -> TracedTree | None:
+        return TracedTree(self._plan.base.tree) if self._plan.base else None
 
-    def _select(self) -> None:
-        """Rehearses with more and more releases rendered, until the change can affect no further one."""
-        rows = [STEPS[name] for name in ("install", "upgrade") if name in steps.allowed(self._job.scenario)]
-        while self._selection is not None and len(self.judged_sides) == 2:
-            with ThreadPoolExecutor(3) as pool:
-                # The head's upgrade waits for the base's releases. Its own are rendered meanwhile.
-                ahead = pool.submit(self._rehearsers["head"].releases if STEPS["install"] in rows else list)
-                base, head = pool.map(lambda name: self._rehearsers[name].rehearse(rows), self.judged_sides)
-                ahead.result()
-            known, self._selection = self._selection, widened(self._selection, base, head)
-            if known.releases == self._selection.releases:
-                return
-            self._plan.request.announce(self._job.scenario, len(self._selection.releases - known.releases))
-            self._made = {}
-            self._rehearsers = {name: self._repetition(name, Repetition()) for name in self._sides}
+    @cached_property
+    def edits(self) -> Edits:
+        return Edits(self._base_tree, self.trees["head"], self._plan.renames)
+
+    def outcome(self, is_unchanged: bool = False) -> Outcome:
+        """If `is_unchanged`, the one side that it was given stands for both."""
+        found, changes = list[Placement](), None
+        results: dict[str, SideResult] = {}
+        rehearsals: dict[str, Rehearsal] = {}
+        if not self.scenario.is_flip or self._breaks_install():
+            policies = {name: self._policies(name) for name in self._judged_sides}
+            rehearsals = self.rehearse(
+                {name: judge.steps_read(policies[name], self._side(name).scenario) for name in policies}
+            )
+            placed = {}
+            for name in rehearsals:
+                change = self.change(name, rehearsals[name], rehearsals.get("base"))
+                placed[name], results[name] = judge.judge(policies[name], change, self.scenario)
+            if self._job.base and len(rehearsals) == 2:
+                sides = {name: self._side(name) for name in rehearsals}
+                placed["head"] += further_upgrades(self, sides, rehearsals, policies["head"], placed)
+            found = self._compared(placed, results, is_unchanged)
+            if "head" in rehearsals:
+                found = self.traced(found, rehearsals["head"].redactor)
+            if self._plan.base and not (is_unchanged or self._plan.request.only or self.scenario.is_flip):
+                changes = between(rehearsals.get("base") if self._job.base else None, rehearsals.get("head"))
+        secrets = {secret for one in rehearsals.values() for secret in one.redactor.secrets}
+        return Outcome(
+            found=dumped(found),
+            base=results.get("head" if is_unchanged else "base"),
+            head=results.get("head"),
+            secrets=sorted(secret for secret in secrets if len(secret) <= _LONGEST_CARRIED),
+            changes=changes,
+            renders=self.renderer.renders,
+            hits=self.renderer.hits,
+        )
+
+    def _compared(
+        self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool
+    ) -> list[Placement]:
+        base, head = placed.get("head" if is_unchanged else "base", []), placed.get("head", [])
+        if not self._job.base:
+            # The values of an added scenario are the change's own, with their faults and their failure.
+            if "base" in results and "install" not in results["base"]["steps"]:
+                del results["base"]
+            base = [one for one in base if "base" in results and not _is_in(one, self.scenario.values)]
+        found = compared(base, (doubting_age(one, results.get("base")) for one in head))
+        if self._job.is_derived:  # nobody need run it, so it tells only of what the change breaks
+            return [one for one in found if one.state == "new" and one.occurrence.severity != "info"]
+        return [
+            one
+            for one in found
+            if one.state != "fixed" or (self._job.base and was_rechecked(one, results.get("head")))
+        ]
+
+    def traced(self, found: list[Placement], redactor: Redactor) -> list[Placement]:
+        if not any(one.state == "new" for one in found):
+            return found
+        return tracing.traced(found, self, Quoter(self.trees["head"], self.edits, redactor))
+
+    def rehearse(self, rows: Mapping[str, Iterable[Step]]) -> dict[str, Rehearsal]:
+        """Those sides through those steps, under names and with secrets that they share."""
+        self._select()
+        sides = {name: self._side(name) for name in rows if name in self._sides}
+        with ThreadPoolExecutor(2) as pool:
+            made = dict(
+                zip(sides, pool.map(lambda name: sides[name].rehearse(rows[name]), sides), strict=True)
+            )
+        names = reduce(or_, (one.names for one in made.values()))
+        altered = self._selection and self._selection.altered
+        return redacted(
+            sides, {name: replace(one, names=names, altered=altered) for name, one in made.items()}
+        )
 
     def render_releases(self, seed: int) -> None:
         """Only to fill the cache, for a worker that runs this scenario and takes them in another order."""
@@ -79,129 +146,100 @@ class ScenarioRun:
             charts.seed = seed
         self._select()
 
-    def questions(self) -> list[list[str]]:
-        """What was read from any side's tree, besides Helm's inputs."""
-        asked = {question for tree in self.trees.values() for question in tree.questions()}
-        return [list(question) for question in sorted(asked)]
-
-    def outcome(self, with_changes: bool) -> Outcome:
-        changed = None
-        judged: dict[str, SideResult] = {}
-        if not self._job.scenario.is_flip or self._breaks_install():
-            judged, rehearsals = self._judged()
-            if not self._job.base and "base" in judged:
-                del rehearsals["base"]  # all that an added scenario renders is added
-                if "install" not in judged["base"]["steps"]:
-                    del judged["base"]  # it excuses nothing: the values that fail are the change's own
-            if with_changes and not self._job.scenario.is_flip:
-                changed = between(rehearsals.get("base"), rehearsals.get("head"))
-        counts = self._renderer
-        return Outcome(
-            base=judged.get("base"),
-            head=judged.get("head"),
-            changes=changed,
-            renders=counts.renders,
-            hits=counts.hits,
-        )
-
-    @property
-    def renders(self) -> int:
-        return self._renderer.renders
-
     def head_at(self, step: Step) -> Snapshot | None:
         self._select()
-        return self._rehearsers["head"].render(step)
+        return self._side("head").render(step)
 
     def side_of(self, snapshot: Snapshot) -> str:
         return next(side for (side, *_), rehearser in self._made.items() if rehearser.has_made(snapshot))
 
-    def rehearse(self, rows: Rows) -> dict[str, Rehearsal]:
-        return self._repetitions(rows).rehearsals()
+    def change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
+        base = base if side == "head" else None
+        files = self.trees["base"] if base else None
+        return Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
 
-    def _repetitions(self, rows: Rows) -> Repetitions:
-        repetitions = Repetitions(self._repetition, rows, self._change)
-        repetitions.settle_differences()
-        return repetitions
+    def _policies(self, side: str) -> list[Policy]:
+        return list(judge.applicable(self._plan.policies.values(), self._side(side).scenario))
 
-    def _repetition(self, name: str, repetition: Repetition) -> Rehearser:
-        return self._rehearser(name, self._sides[name][1], repetition)
+    def _load(self, spec: ReleaseSpec) -> LoadedChart:
+        return LoadedChart(self._inputs(self.scenario, spec), self.renderer)
 
-    def _rehearser(self, name: str, installed_as: Scenario, repetition: Repetition) -> Rehearser:
+    def _charts_of(self, scenario: Scenario) -> Charts:
+        workspace = self._plan.workspace
+        return Charts(workspace.fetcher, self.renderer, partial(self._inputs, scenario), self._plan.history)
+
+    def _inputs(self, scenario: Scenario, spec: ReleaseSpec) -> Inputs:
+        workspace = self._plan.workspace
+        return gather(spec, scenario.kube, workspace.helm(scenario.helm), workspace.cache)
+
+    def _select(self) -> None:
+        self._roots("selected", self._widen)
+
+    def _widen(self) -> None:
+        """Rehearses with more and more releases rendered, until the change can affect no further one."""
+        rows = [STEPS[name] for name in ("install", "upgrade") if name in steps.allowed(self.scenario)]
+        while self._selection is not None and len(self._judged_sides) == 2:
+            sides = self._side("base"), self._side("head")
+            with ThreadPoolExecutor(3) as pool:
+                # The head's upgrade waits for the base's releases. Its own are rendered meanwhile.
+                ahead = pool.submit(sides[1].releases if STEPS["install"] in rows else list)
+                base, head = pool.map(lambda side: side.rehearse(rows), sides)
+                ahead.result()
+            known, self._selection = (
+                self._selection,
+                widened(self._selection, base, head, self._plan.request.whole),
+            )
+            if (known.releases, known.promoted) == (self._selection.releases, self._selection.promoted):
+                return
+            self._plan.request.announce(self.scenario, len(self._selection.releases - known.releases))
+            self._made = {}
+
+    def _side(self, name: str) -> Rehearser:
+        return self._rehearser(name, self._sides[name][1])
+
+    def _rehearser(self, name: str, installed_as: Scenario) -> Rehearser:
         side, own = self._sides[name]
         scenario = replace(own, release=installed_as.release, namespace=installed_as.namespace)
+        selection = self._selection
+        promoted = {
+            ref: both[name == "head"] for ref, both in (selection.promoted.items() if selection else ())
+        }
 
         def load() -> LoadedChart:
-            return LoadedChart(side.inputs(scenario), self._renderer)
+            return LoadedChart(side.inputs(scenario), self.renderer)
 
         rehearser = Rehearser(
             # Both sides bear the head's name and upgrade from its refs, so that they can be compared.
-            replace(scenario, name=self._job.scenario.name, upgrade_from=self._job.scenario.upgrade_from),
+            replace(scenario, name=self.scenario.name, upgrade_from=self.scenario.upgrade_from),
             partial(self._roots, (name, scenario), load),
             partial(
-                Context, charts=self._charts[name], selected=self._selection and self._selection.releases
+                Context,
+                charts=self._charts[name],
+                selected=selection and selection.releases,
+                promoted=promoted,
             ),
             self.trees[name],
             self._plan.workspace.cache,
-            partial(self._earlier, name, repetition),
-            repetition,
+            partial(self._earlier, name),
         )
-        return self._made.setdefault((name, scenario.release, scenario.namespace, repetition), rehearser)
+        return self._made.setdefault((name, scenario.release, scenario.namespace), rehearser)
 
-    def _earlier(self, name: str, repetition: Repetition, ref: str | None) -> Rehearser | None:
+    def _earlier(self, name: str, ref: str | None) -> Rehearser | None:
         """An upgrade keeps its release's name and namespace, whatever an older configuration called them."""
         other = f"ref {ref}" if ref else "base"
         # Nothing was deployed from an added scenario, so there is no upgrade from the base.
         if other == name or other not in self._sides or not (ref or self._job.base):
             return None
-        return self._rehearser(other, self._sides[name][1], repetition)
-
-    def _judged(self) -> tuple[dict[str, SideResult], dict[str, Rehearsal]]:
-        self._select()
-        sides = {name: self._rehearsers[name] for name in self.judged_sides}
-        policies = {
-            name: judge.applicable(self._plan.policies, side.scenario) for name, side in sides.items()
-        }
-        probes = [
-            probe for name, side in sides.items() for probe in judge.probes(policies[name].values(), side)
-        ]
-        rows = {}
-        for name, side in sides.items():
-            allowed = steps.allowed(side.scenario)
-            read = judge.steps_read(policies[name].values(), side.scenario)
-            read |= {probe.name: probe for probe in probes if (probe.probes or probe.name) in allowed}
-            rows[name] = list(read.values())
-        repetitions = self._repetitions(rows)
-        # One side stands for both when Helm is given the same, and then chance cannot tell them apart.
-        retry = "base" in sides or not self._job.base
-        altered = self._selection and self._selection.altered
-        rehearsals = {name: replace(one, altered=altered) for name, one in repetitions.rehearsals().items()}
-        rehearsals = self._with_values(rehearsals)
-        judged = repetitions.judged(rehearsals, policies, retry)
-        if self._job.base and len(sides) == 2:
-            Upgrades(sides, rehearsals, self._renderer, self._change).add_to(judged, policies["head"])
-        return judged, rehearsals
-
-    def _change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
-        base = base if side == "head" else None
-        files, memo = self.trees["base"] if base else None, self._plan.workspace.memo
-        return Change(rehearsal, base, self.trees[side], files, self._load, memo, not self._job.base)
-
-    def _load(self, spec: ReleaseSpec) -> LoadedChart:
-        return LoadedChart(self._inputs(self._job.scenario, spec), self._renderer)
-
-    def _with_values(self, rehearsals: dict[str, Rehearsal]) -> dict[str, Rehearsal]:
-        reviewer = ValuesReviewer(
-            rehearsals, self.trees, self._load, self._plan.workspace.memo, not self._job.base
-        )
-        return {
-            name: replace(one, values=cache(partial(reviewer.review, name)))
-            for name, one in rehearsals.items()
-        }
+        return self._rehearser(other, self._sides[name][1])
 
     def _breaks_install(self) -> bool:
         """Many flips make no sense and fail on both sides. Most install, and the base is not rendered."""
-        head = self._rehearsers["head"].render(STEPS["install"])
-        if not (head and head.failure and "base" in self._rehearsers):
+        head = self._side("head").render(STEPS["install"])
+        if not (head and head.failure and "base" in self._sides):
             return False
-        base = self._rehearsers["base"].render(STEPS["install"])
+        base = self._side("base").render(STEPS["install"])
         return bool(base and not base.failure)
+
+
+def _is_in(placed: Placement, paths: tuple[str, ...]) -> bool:
+    return bool(placed.occurrence.location and placed.occurrence.location.path in paths)

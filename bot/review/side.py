@@ -7,10 +7,11 @@ from pathlib import Path
 
 from bot.git.tree import Tree, join
 from bot.helm import program
-from bot.helm.chart import metadata, repository_file
+from bot.helm.chart import repository_file
 from bot.helm.dependencies.declared import turned_off
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.sources import Fetcher
+from bot.kube import documents
 from bot.model.chart_file import ChartFile
 from bot.model.scenario import Project, Scenario
 from bot.plumbing.cache import Cache, Memo
@@ -52,10 +53,9 @@ class Side:
 
     def chart_name(self, chart: str) -> str | None:
         path = join(chart, "Chart.yaml")
-        return str(metadata(self.tree.read(path)).get("name")) if self.tree.is_file(path) else None
+        return str(documents.mapping(self.tree.read(path)).get("name")) if self.tree.is_file(path) else None
 
     def _gather(self, scenario: Scenario) -> Inputs:
-        memo, cache = self.workspace.memo, self.workspace.cache
         build = partial(self.workspace.fetcher.git_chart, self.tree, scenario.chart, flux=False)
         try:
             files = build()
@@ -64,7 +64,7 @@ class Side:
         helm = self.workspace.helm(scenario.helm)
         values = tuple(repository_file(self.values_from or self.tree, path) for path in scenario.values)
         spec = ReleaseSpec(scenario.release, files, values, scenario.set, self.fixtures(scenario))
-        return gather(spec, scenario.kube, helm, memo, cache)
+        return gather(spec, scenario.kube, helm, self.workspace.cache)
 
 
 # What a job reads: its scenario at "base", at "head", and at "ref NAME" for each `upgrade_from`.

@@ -12,8 +12,6 @@ from bot.model.scenario import Scenario
 from bot.review.exploring import values_of
 from bot.review.side import Side
 
-MOST = 16
-
 _Path = tuple[str, ...]
 
 

@@ -1,16 +1,17 @@
 """Applying waivers, and reporting those that have expired or are not used."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any
 
+from bot import checks
 from bot.model.findings import Location, Occurrence, Waiver
 from bot.model.policy import Policy
 from bot.model.scenario import WaiverRule
 from bot.plumbing.phrases import nearest, quoted, some
-from bot.review.comparison import Placement
+from bot.review.outcome import Placement
 
 _MOST_NAMED = 8
 
@@ -29,7 +30,7 @@ def complaints(
     found: list[Placement],
     policies: Mapping[str, Policy],
     today: date,
-    complete: bool,
+    is_complete: Callable[[str], bool],
 ) -> Iterator[Placement]:
     """About one side's waivers. One is unused only if all that it might cover was checked."""
     for waiver in waivers:
@@ -38,7 +39,7 @@ def complaints(
         what = {"policy": waiver.policy, "waived": waiver.object}
         if _expired(_granted(waiver), today):
             yield _expiry(policy or _stand_in(waiver), identity, what, _granted(waiver), waiver.location)
-        elif complete and not any(_covers(waiver, placed) for placed in found):
+        elif is_complete(waiver.policy) and not any(_covers(waiver, placed) for placed in found):
             unused = Occurrence(
                 "waiver-unused",
                 "warning",
@@ -105,7 +106,9 @@ def _expiry(
 
 
 def _stand_in(waiver: WaiverRule) -> Policy:
-    return Policy(waiver.policy, "coverage", ())
+    return Policy(
+        waiver.policy, next(name for name in checks.names() if checks.named(name).reports == "gaps"), ()
+    )
 
 
 def _granted(waiver: WaiverRule) -> Waiver:

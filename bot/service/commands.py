@@ -54,7 +54,7 @@ def waived(report: Report, commands: Sequence[NoteCommand]) -> Report:
     def judged(finding: Finding) -> Finding:
         # A waiver covers the milder consequences of its finding's cause, and never a worse one.
         covering = (
-            one for one in named if one.lead and one.lead == finding.lead and one.gravity >= finding.gravity
+            one for one in named if one.lead and one.lead == finding.lead and one.order <= finding.order
         )
         ids = (finding.fingerprint, finding.cause, *(one.fingerprint for one in covering))
         waiver = next((waivers[id] for id in ids if id in waivers), None)

@@ -126,8 +126,8 @@ def render_share(bot: Bot, address: Address, run_id: str, job: int, seed: int) -
             with plan_of(bot, run, shares=False) as plan:
                 scenario = run_of(plan, plan.jobs[job], sides_of(plan, plan.jobs[job]))
                 scenario.render_releases(seed)
-                metrics.count_renders(bot.redis, scenario.renders)
-                log.info("took %d renders of %s", scenario.renders, plan.jobs[job].title)
+                metrics.count_renders(bot.redis, scenario.renderer.renders)
+                log.info("took %d renders of %s", scenario.renderer.renders, plan.jobs[job].title)
         except Exception as error:  # the worker that has the scenario does the rest, and tells of any fault
             log.info("left a scenario to its own worker: %s", type(error).__name__)
 

@@ -154,7 +154,7 @@ def _threads(
 
 def _further_places(found: Finding) -> Iterator[Finding]:
     """Where one finding lists several objects that break a rule, each has a line to edit."""
-    for place in found.related if found.rule and len(found.objects) > 1 else ():
+    for place in found.related if found.is_rule and len(found.objects) > 1 else ():
         if place.role == "also":
             yield replace(found, location=place.location, excerpt=place.excerpt, related=())
 

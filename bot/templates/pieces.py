@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -116,6 +116,28 @@ class Templates:
             within = piece if piece.opens else piece.within
             self.pieces.append(piece)
             scope.pieces.append(piece)
+
+
+def pipelines(source: str) -> Iterator[str]:
+    """Those of a text's actions, for a reader that needs no lines and no branches."""
+    return (source[start:end] for start, end in _pipeline_spans(source))
+
+
+def with_pipelines(source: str, change: Callable[[str], str]) -> str:
+    parts, done = [], 0
+    for start, end in _pipeline_spans(source):
+        parts += [source[done:start], change(source[start:end])]
+        done = end
+    return "".join(parts) + source[done:]
+
+
+def _pipeline_spans(source: str) -> Iterator[tuple[int, int]]:
+    for action in _ACTION.finditer(source):
+        body = re.sub(r"\s-\Z", "", action[2]).rstrip()
+        start = len(body) - len(body.lstrip())
+        if not body.startswith("/*", start) and (head := _HEAD.match(body, start)):
+            rest = body[head.end() :]
+            yield action.start(2) + len(body) - len(rest.lstrip()), action.start(2) + len(body)
 
 
 def _read_head(piece: Piece) -> None:

@@ -23,12 +23,12 @@ from bot.kube.objects import (
     mappings_at,
     texts_at,
 )
+from bot.kube.positions import Document, Text
 from bot.kustomize import inputs
 from bot.kustomize.inputs import kustomization_file
 from bot.model.findings import Location
 from bot.plumbing.errors import BadInput
 from bot.trace.leads import NAME, Field, Lead, Trail
-from bot.trace.positions import Document, Text
 
 # The leads of a path within one document. The flag is `Field.whole`.
 Locate = Callable[[FieldPath, bool], list[Lead]]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from bot.helm.chart import metadata
-from bot.kube import fields
+from bot.kube import documents, fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import mappings_at
+from bot.kube.positions import Text
 from bot.model.findings import Location, Role
 from bot.model.snapshot import RenderedChart
 from bot.templates.flows import Draw, Flows, Read, Source, Via, cause_of, opened
@@ -15,7 +15,6 @@ from bot.templates.pieces import Piece, Stack, Templates
 from bot.trace import layers
 from bot.trace.layers import Layer, Values
 from bot.trace.leads import Drawn, Field, Lead, Trail
-from bot.trace.positions import Text
 
 _FOLDER = re.compile(r"(charts/[^/]+/)*")
 _STATE = {("Release", "Revision"): "revision"} | dict.fromkeys(
@@ -92,8 +91,8 @@ class Chart:
     def dependency(self, file: str) -> list[Lead]:
         """The line of Chart.yaml that names the version of the subchart with that file."""
         folder = "/".join(file.split("/")[:2])
-        name = metadata(self.source.contents.get(f"{folder}/Chart.yaml", b"")).get("name")
-        listed = mappings_at(metadata(self.source.contents.get("Chart.yaml", b"")), "dependencies")
+        name = documents.mapping(self.source.contents.get(f"{folder}/Chart.yaml", b"")).get("name")
+        listed = mappings_at(documents.mapping(self.source.contents.get("Chart.yaml", b"")), "dependencies")
         found = [index for index, one in enumerate(listed) if name and one.get("name") == name]
         return self._in_file("Chart.yaml", ("dependencies", found[0], "version"), True) if found else []
 

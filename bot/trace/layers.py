@@ -9,10 +9,10 @@ from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body
+from bot.kube.positions import Text
 from bot.model.findings import Location, Role
 from bot.templates.flows import ANY
 from bot.trace.leads import Field, Lead
-from bot.trace.positions import Text
 
 _MOST_MATCHES = 500
 
@@ -28,8 +28,7 @@ def of_file(path: str | None, content: bytes, under: tuple[str, ...] = ()) -> La
     text = Text(content.decode("utf-8-sig", errors="replace"))
 
     def locate(keys: FieldPath) -> list[Location]:
-        lines = next(filter(None, (one.lines(keys[len(under) :]) for one in reversed(text.documents))), ())
-        return [Location(path, line) for line in lines] if path else []
+        return [Location(path, line) for line in text.lines(keys[len(under) :])] if path else []
 
     body = values.merged(document.body for document in text.documents)
     for key in reversed(under):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bot.analysis.edits import Edits
 from bot.git.tree import join
 from bot.kube.objects import Resource, texts_at
 from bot.model.findings import Location
 from bot.trace.builds import Build
-from bot.trace.edits import Edits
 from bot.trace.leads import Lead
 
 

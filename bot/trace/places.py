@@ -1,12 +1,12 @@
 """Of the lines behind a field, the one to edit, and those to name beside it."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from bot.analysis.edits import Edits
 from bot.kube.fields import MISSING, FieldPath, get
 from bot.kube.objects import Ref
 from bot.model.findings import Location
-from bot.trace.edits import Edits
 from bot.trace.leads import NAME, Drawn, Lead, Trail
 
 if TYPE_CHECKING:
@@ -26,13 +26,6 @@ class Places(NamedTuple):
     leads: list[Lead]  # the line to edit comes first
     origin: Location | None = None  # the line that draws the value, or that the change edited
     is_edited: bool = False
-
-    @staticmethod
-    def from_json(stored: Sequence[Any]) -> "Places":
-        leads, origin, is_edited = stored
-        return Places(
-            [Lead(Location(*at), *rest) for at, *rest in leads], origin and Location(*origin), is_edited
-        )
 
 
 class Step(NamedTuple):

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from bot.analysis.edits import Edits
 from bot.kube import fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Resource, dig
+from bot.kube.positions import Document, Text
 from bot.model.findings import Location
-from bot.templates import expressions
+from bot.templates import expressions, marking
 from bot.templates.flows import cause_of
 from bot.templates.pieces import Piece, Stack, Templates
-from bot.trace import marking
 from bot.trace.charts import Chart
-from bot.trace.edits import Edits
 from bot.trace.leads import NAME, Field, Lead, Trail
-from bot.trace.positions import Document, Text
 from bot.trace.source_map import SourceMap
 
 

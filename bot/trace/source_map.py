@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
+from bot.kube.positions import Span, Text
+from bot.templates.marking import MARK
 from bot.templates.pieces import Piece, Stack, Templates
-from bot.trace.marking import MARK
-from bot.trace.positions import Span, Text
 
 # A piece, after the actions that included it, the outermost first.
 

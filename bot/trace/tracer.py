@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from bot.analysis.edits import Edits
 from bot.deployers.flux.model import KustomizationNode
 from bot.git.tree import Tree, join
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Ref, Resource, dig, is_application, is_kustomization, is_secret
-from bot.model import volatility
 from bot.model.findings import Location
 from bot.model.request import ValuesLayer
 from bot.model.snapshot import Node, RenderedChart, Snapshot
@@ -19,12 +19,12 @@ from bot.plumbing.memoize import unlocked_property
 from bot.trace import layers
 from bot.trace.builds import Build, deploying_sources
 from bot.trace.charts import Chart
-from bot.trace.edits import Edits
 from bot.trace.layers import Layer
 from bot.trace.leads import NAME, Field, Lead, Trail
 from bot.trace.listings import unlisted
 from bot.trace.releases import MarkedRelease
 
+_LARGE = 250_000  # characters of templates and defaults, from which a render takes seconds
 _RUNS = re.compile(r"(^|/)(templates/|values\.yaml$)")
 
 
@@ -50,7 +50,7 @@ class Tracer:
             node = self.snapshot.node_of(resource)
             if node.chart:
                 is_new = node not in self._nodes and resource.role != "crds"
-                return is_new and self._sizes(node, partial(_size, node.chart)) >= volatility.LARGE
+                return is_new and self._sizes(node, partial(_size, node.chart)) >= _LARGE
             resource = node.owner if dig(node.spec, "spec", "patches") else None
         return False
 

@@ -123,7 +123,7 @@ def test_kustomize_and_directories_follow_their_options(repo):
     files = {
         "apps/a.yaml": application("built", {"path": "built", "kustomize": options})
         + application("listed", {"path": "listed", "directory": directory}, destination={"name": "edge"})
-        + application("pinned", {"path": "listed", "targetRevision": "v1.2.0"})
+        + application("pinned", {"path": "listed", "targetRevision": "refs/tags/v1.2.0"})
         + application("own", {"path": "own", "repoURL": "git@127.0.0.1:team/deploy"}),
         ".sourceignore": "built/",
         "built/kustomization.yaml": "resources: [job.yaml]",

@@ -174,10 +174,8 @@ def test_what_flux_applies_is_compared_unless_it_goes_out_of_sight(repo):
     repo.write({"apps/kustomization.yaml": "resources: [web.yaml, https://example.com/base]"})
     assert "data.mode: slow -> fast\n" in changes.text(repo.check(base=base).changes)
 
-    repo.write({"apps/kustomization.yaml": "resources: [https://example.com/base]"})
-    [change] = repo.check(base=base).changes
-    assert change.objects == ()
-    assert change.notes == ("not all that Kustomization/apps applies can be seen at the head",)
+    repo.write({"apps/kustomization.yaml": "resources: [wbe.yaml]"})
+    assert repo.check(base=base).changes == ()
 
 
 def test_a_head_that_does_not_render_removes_nothing(repo):

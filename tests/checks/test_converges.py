@@ -1,8 +1,8 @@
 import re
 
 import pytest
-
 from bot.checks.converges.probes import wanted
+
 from bot.deployers.helm import HELM
 from bot.model import volatility
 from tests.repos import reported

@@ -91,7 +91,7 @@ def test_flux_prunes_what_leaves_a_build(review):
         "paused/all.yaml": claim("waiting"),
     }
     head = {"pruning/all.yaml": SETTINGS, "keeping/all.yaml": job("one"), "paused/all.yaml": job("two")}
-    assert graded(review(base, head)) == {"lost": "error", "done": "info"}
+    assert graded(review(base, head)) == {"lost": "error", "waiting": "error", "done": "info"}
 
 
 def test_a_removed_unit_takes_its_objects_along_as_its_policy_says(review):
@@ -119,9 +119,10 @@ def test_an_object_that_moves_between_units_survives_only_if_the_new_one_comes_f
     assert graded(review(base, head)) == {"lost": "error", "raced": "warning", "db": "warning"}
 
 
-def test_nothing_rests_on_a_unit_that_is_no_longer_seen_into(review):
+def test_an_object_may_have_moved_into_a_new_remote_base(review):
     base = {"chart": unit("db"), "db/claim.yaml": claim("data")}
-    assert review(base, {"db/kustomization.yaml": "resources: ['https://example.invalid/db.yaml']"}) == []
+    found = review(base, {"db/kustomization.yaml": "resources: ['https://example.invalid/db.yaml']"})
+    assert graded(found) == {"data": "warning"}
 
 
 def test_a_new_unit_that_is_not_seen_into_may_have_taken_the_object(review):

@@ -108,10 +108,9 @@ def test_what_flux_recreates_or_leaves_alone_is_exempt(review):
         return {
             "plain/jobs.yaml": job("refused", image) + marked,
             "forced/job.yaml": job("forced-unit", image),
-            "paused/job.yaml": job("suspended", image),
         }
 
-    chart = unit("plain") + unit("forced", force=True) + unit("paused", suspend=True)
+    chart = unit("plain") + unit("forced", force=True)
     [finding] = review(jobs("app:1") | {"chart": chart}, jobs("app:2"))
     assert graded([finding]) == {"refused": "error"}
     assert (str(finding.location), finding.details[-1]) == (

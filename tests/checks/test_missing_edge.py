@@ -65,6 +65,8 @@ def test_a_deadlock_is_an_error_unless_something_unseen_may_end_it(repo):
     assert (finding.severity, finding.message) == ("error", message)
     assert finding.details[1] == "an edge would close the cycle web -> base -> web"
     platform(repo, [*units, unit("far", source="other")])
+    assert found(repo) == [("error", message)]
+    platform(repo, [*units, unit("apps", path="./far", source="other")])
     assert found(repo) == [("warning", message)]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.kube.validation.repeated_keys import repeated_keys
 from bot.report import text
-from bot.review.values.reads import of_chart
+from bot.templates.reads import of_chart
 from tests.rehearsal.charts import config
 
 SETTINGS = """

@@ -49,8 +49,8 @@ def walked(bodies, scenario, tree, cache, before=()):
     rendered = tuple(Resource(kinds.ref_of(body, "flux"), body) for body in bodies)
     root = Node(deployers.of_root(scenario), None, rendered, Release("app", "flux", 1))
     plain = Snapshot(STEPS["install"], cluster, None, root)
-    children = walk(Context(plain, scenario, tree, cache))
-    return replace(plain, walk=lambda _: children)
+    walked = walk(Context(plain, scenario, tree, cache))
+    return replace(plain, walk=lambda _: walked)
 
 
 def bootstrap(folder, *bodies):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.fetch import download, mirrors
-from bot.helm.chart import metadata
 from bot.helm.sources import Fetcher, GitRef
+from bot.kube import documents
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, Memo
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
@@ -25,7 +25,7 @@ def review(tmp_path):
 
 def version(files):
     assert {file.path for file in files.values()} == {None}
-    return metadata(files["Chart.yaml"].read())["version"]
+    return documents.mapping(files["Chart.yaml"].read())["version"]
 
 
 def failure(call, *arguments):

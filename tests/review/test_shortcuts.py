@@ -9,9 +9,9 @@ from unittest import mock
 
 import pytest
 
-from bot.helm import renderer
+from bot.helm import inputs, renderer
 from bot.kustomize import batch
-from bot.model import volatility
+from bot.model.usage import Usage, union
 from bot.plumbing.cache import FolderStore
 from bot.review import job, selection
 from tests.flux.manifests import bootstrap, release, stream, unit
@@ -35,12 +35,11 @@ class NoStore:
 def no_shortcuts():
     numbers = count()
     replaced = [
-        (volatility, "ignores_revision", lambda _: False),
-        (volatility, "two_renders_tell", lambda _: False),
+        (inputs, "union", lambda parts: union([*parts, Usage(frozenset(["revision", "number"]))])),
         (renderer, "_OWN_PARSE_ERROR", re.compile("(?!)")),
         (batch, "build_ahead", lambda *_: None),
         (job, "digest_of", lambda *_: str(next(numbers))),  # so one side never stands for both
-        (selection, "_related", lambda sides, _: (id for side in sides for id in selection._releases(side))),
+        (selection, "_related", lambda before, after, _: selection._releases(after)),
     ]
     with ExitStack() as stack:
         for patch in replaced:

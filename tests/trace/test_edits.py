@@ -1,6 +1,6 @@
+from bot.analysis.edits import Edits
 from bot.git.tree import FolderTree
 from bot.model.findings import Location
-from bot.trace.edits import Edits
 
 
 def test_edits_all_over_a_long_file_are_found_line_by_line(tmp_path):

@@ -1,8 +1,8 @@
+from bot.analysis.reach import reached
 from bot.model.findings import Location
 from bot.review.job import rehearse_both
 from bot.review.plan import planned
 from bot.review.request import Request
-from bot.trace.reach import reached
 
 
 def test_the_lines_that_a_render_reached(repo):

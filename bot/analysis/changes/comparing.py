@@ -64,16 +64,8 @@ def _objects(
     old: Compared, before: Snapshot, new: Compared, after: Snapshot, redactor: Redactor
 ) -> Iterator[_Row]:
     olds, news = old.objects(before), new.objects(after)
-    yield from (
-        ("added", ref, "", (), "field")
-        for ref in _only(news, olds, after, before)
-        if not new.comes_and_goes(news[ref], old)
-    )
-    yield from (
-        ("removed", ref, "", (), "field")
-        for ref in _only(olds, news, before, after)
-        if not old.comes_and_goes(olds[ref], new)
-    )
+    yield from (("added", ref, "", (), "field") for ref in _only(news, olds, after, before))
+    yield from (("removed", ref, "", (), "field") for ref in _only(olds, news, before, after))
     for ref, resource in news.items():
         if ref in olds and not fields.is_same(olds[ref].body, resource.body):
             for path, was, now in fields.differences(old.comparable(olds[ref]), new.comparable(resource)):
@@ -143,8 +135,6 @@ def _edges(old: Compared, before: Snapshot, new: Compared, after: Snapshot) -> d
         if resource.applier in unseen
     }
     changed = {edge for edge in olds ^ news if edge[0] not in hidden}
-    if changed:
-        changed -= old.loose_edges() & new.loose_edges()
     touched = {unit for edge in changed for unit in edge}
     return {
         "added": sorted(changed & news),

@@ -1,6 +1,5 @@
 """One side of a comparison: a rehearsal's objects, under names and with fields that can be compared."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +12,7 @@ from bot.kube.objects import Body, Ref, Resource, mapping_at, mappings_at
 from bot.kube.redaction import masked, outlined
 from bot.model import stamps
 from bot.model.names import Names, by_chance
-from bot.model.snapshot import Rehearsal, Snapshot
-from bot.rehearsal import samples
+from bot.model.snapshot import UNSEEDED, Rehearsal, Snapshot
 
 UNSTABLE = "(changes at every render)"
 
@@ -23,22 +21,11 @@ UNSTABLE = "(changes at every render)"
 class Compared:
     rehearsal: Rehearsal
     names: Names  # both sides' together
+    # Set if the sides do not draw alike: the objects of each step, and of that step under another seed.
+    repeats: tuple[tuple[Snapshot, Snapshot], ...] = ()
 
     def objects(self, snapshot: Snapshot) -> dict[Ref, Resource]:
         return {self.ref(resource.ref): resource for resource in snapshot.objects}
-
-    def comes_and_goes(self, resource: Resource, other: "Compared") -> bool:
-        """Whether luck decides that it is there, and decides on such an object at the other side too."""
-        place = resource.source, resource.ref.kind
-        return self.ref(resource.ref) in self._fleeting.get(place, ()) and place in other._fleeting
-
-    def loose_edges(self) -> set[Edge]:
-        """The edges that only some renders of the same input have."""
-        return {
-            edge
-            for first, again in _repeats(self.rehearsal)
-            for edge in self.edges(first) ^ self.edges(again)
-        }
 
     def edges(self, snapshot: Snapshot) -> set[Edge]:
         return {(self.ref(unit), self.ref(target)) for unit, target in edges.graph(snapshot.objects).edges}
@@ -59,51 +46,30 @@ class Compared:
 
     def _unstable(self, resource: Resource) -> Iterator[FieldPath]:
         ref = self.ref(resource.ref)
-        for first, again in self._flux_repeats if resource.applier else self._helm_repeats:
+        for first, again in self._repeated:
             if ref in first and ref in again and first[ref].body != again[ref].body:
                 yield from (path for path, _, _ in fields.differences(_tree(first[ref]), _tree(again[ref])))
 
     @cached_property
-    def _fleeting(self) -> dict[tuple[str | None, str], set[Ref]]:
-        found = defaultdict(set)
-        for first, again in self._helm_repeats:
-            for ref in first.keys() ^ again.keys():
-                found[(first.get(ref) or again[ref]).source, ref.kind].add(ref)
-        return dict(found)
-
-    @cached_property
-    def _helm_repeats(self) -> list[list[Mapping[Ref, Resource]]]:
-        return [
-            [{self.ref(resource.ref): resource for resource in snapshot.rendered} for snapshot in pair]
-            for pair in _repeats(self.rehearsal)
-        ]
-
-    @cached_property
-    def _flux_repeats(self) -> list[list[Mapping[Ref, Resource]]]:
-        return [[self.objects(snapshot) for snapshot in pair] for pair in _repeats(self.rehearsal)]
+    def _repeated(self) -> list[list[Mapping[Ref, Resource]]]:
+        return [[self.objects(snapshot) for snapshot in pair] for pair in self.repeats]
 
 
 def sides(base: Rehearsal, head: Rehearsal, steps: Collection[str]) -> tuple[Compared, Compared]:
-    """A rehearsal knows the random names of what Helm renders; those of what Flux applies are learnt here."""
+    """Both have the same seeds, so a drawn value differs only where the change edits what draws it."""
     known = base.names | head.names
     before, after = (
-        {known.ref(resource.ref) for snapshot in side.at(steps) for resource in snapshot.below}
+        {draw for snapshot in side.at(steps) for draw in snapshot.draws} for side in (base, head)
+    )
+    if before == after and UNSEEDED not in after:
+        return Compared(base, known), Compared(head, known)
+    old, new = (
+        tuple((one, again) for one in side.at(steps) if one.draws and (again := one.again()))
         for side in (base, head)
     )
-    if before != after:
-        pairs = [[[one.below for one in pair] for pair in _repeats(side)] for side in (base, head)]
-        known |= by_chance(pairs)
-    return Compared(base, known), Compared(head, known)
-
-
-def _repeats(rehearsal: Rehearsal) -> Iterator[tuple[Snapshot, Snapshot]]:
-    """The renders of one input that came out differently."""
-    for first, *others in samples.groups(rehearsal):
-        seen = [[one.body for one in first.rendered]]
-        for again in others:
-            if (bodies := [one.body for one in again.rendered]) not in seen:
-                seen.append(bodies)
-                yield first, again
+    for first, again in (*old, *new):
+        known |= by_chance(first.objects, again.objects)
+    return Compared(base, known, old), Compared(head, known, new)
 
 
 def _tree(resource: Resource) -> Any:

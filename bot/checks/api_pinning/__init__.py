@@ -35,7 +35,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.checks import Check, SourceFiles
+from bot.checks import Change, Check, Overview
 from bot.checks.api_pinning import files, occurrences, rendered
 from bot.checks.api_pinning.catalog import VERSION, Catalog
 from bot.checks.api_pinning.join import Joined, join
@@ -49,7 +49,6 @@ from bot.model.findings import Location, Occurrence, in_file
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Rehearsal
 from bot.plumbing import globs
 
 PARAMETERS = {
@@ -94,12 +93,12 @@ def validate(params: Mapping[str, Any]) -> Iterator[tuple[fields.FieldPath, str]
                 yield ("missing_fields", name, index), str(error)
 
 
-def note(rehearsal: Rehearsal, policy: Policy) -> rendered.RenderedCalls:
-    return rendered.seen_in(rehearsal.at(policy.steps), policy.params.get("pins", {}))
+def note(change: Change, policy: Policy) -> rendered.RenderedCalls:
+    return rendered.seen_in(change.head.at(policy.steps), policy.params.get("pins", {}))
 
 
-def sources(repository: SourceFiles, policy: Policy) -> Iterator[tuple[Scenario | None, Occurrence]]:
-    tree, cache, notes, peers = repository
+def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario | None, Occurrence]]:
+    tree, cache, notes, peers = overview.head.tree, overview.cache, overview.head.notes, overview.peers
     groups = {group for peer in peers for group in peer.params.get("pins", {})}
     held = files.mentioning(tree, {"kubectl", "KUBECTL", "daytwo:", CRD} | groups, cache)
     seen = {scenario: rendered.RenderedCalls.load(stored) for scenario, stored in notes.items()}
@@ -112,7 +111,7 @@ def sources(repository: SourceFiles, policy: Policy) -> Iterator[tuple[Scenario 
     yield from ((None, gap) for gap in _gaps(tree, policy, held, seen))
     if not any(any(each) for each in (*scans.values(), *seen.values())):
         return
-    rules = PinRules.of(policy, peers, _catalog(repository, policy, held, scans, seen))
+    rules = PinRules.of(policy, peers, _catalog(overview, policy, held, scans, seen))
     joined = join(((path, placed) for path, scan in scans.items() for placed in scan.calls), seen)
     for path in (path for path in scans if _is_reported(tree, policy, path)):
         read = partial(files.text_of, tree, path)
@@ -144,7 +143,7 @@ def _gaps(tree: Tree, policy: Policy, held: _Words, seen: _Rendered) -> Iterator
 
 
 def _catalog(
-    repository: SourceFiles, policy: Policy, held: _Words, scans: Mapping[str, Scan], seen: _Rendered
+    overview: Overview, policy: Policy, held: _Words, scans: Mapping[str, Scan], seen: _Rendered
 ) -> Catalog:
     calls = [placed.call for scan in scans.values() for placed in scan.calls]
     calls += [call for each in seen.values() for _, call in each.calls]
@@ -153,7 +152,7 @@ def _catalog(
     if Catalog(()).wants_crds({t.name for call in calls for t in call.targets if t.reads or policy.params}):
         for path, words in held.items():
             if CRD in words and not path.startswith(".daytwo"):
-                definitions += files.defined(repository.tree, path, repository.cache)
+                definitions += files.defined(overview.head.tree, path, overview.cache)
     return Catalog(definitions)
 
 
@@ -199,5 +198,6 @@ CHECK = Check(
     parameters=PARAMETERS,
     validate=validate,
     note=note,
-    sources=sources,
+    across=across,
+    quotes_source=True,
 )

@@ -17,30 +17,20 @@ embedded YAML and JSON, and judges as the chart's `deployer` would:
 Hooks are exempt, except a Secret that each upgrade rewrites while the release's objects use it. That is a
 warning, and an error if the upgrade corrupts or empties it.
 
-A finding always rests on a difference between renders. The templates' text only decides which further
-renders are made, on both the base and the head:
-
-- A chart that calls `now` is rendered again a second later, in a time zone one day ahead. That does not
-  change the month, the year or the date in UTC, so a field that holds today's date is reported as not
-  checked.
-- A chart with unsorted `keys` or `values` is rendered 32 more times. Two keys, the hardest case, are then
-  missed in at most 1.2% of runs. A chart with over 250,000 characters of templates and defaults gets 3 such
-  renders, as does a scenario that renders four releases or more below its root. Since they prove little,
-  map order is at most a warning there.
+A finding always rests on a difference between renders. Each release is rendered under
+[another seed](../simulation.md#random-values-and-the-clock), which gives it other random values, a later time
+and the opposite map order. Only if two releases differ is one rendered again, to tell chance from the rest. A
+`randInt` with at most 32 values is rendered until it has taken each.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
-from bot import deployers
 from bot.checks import Change, Check
 from bot.checks.converges import causes, effects, growth
 from bot.checks.converges.causes import Cause, Evidence
 from bot.checks.converges.messages import MESSAGES
-from bot.checks.converges.probes import wanted
 from bot.checks.converges.variations import Variation, aligned, readable, variations
 from bot.helm import hooks
 from bot.kube import fields
@@ -49,9 +39,8 @@ from bot.model import steps
 from bot.model.deployer import Deployer
 from bot.model.findings import Occurrence
 from bot.model.policy import Policy
-from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
-from bot.model.steps import RECONCILE, Step
+from bot.model.steps import Step
 from bot.plumbing.cache import key
 
 PARAMETERS = {
@@ -67,14 +56,8 @@ PARAMETERS = {
 }
 
 _DRY_RUN = steps.blind("steady")
+_MOST_OUTCOMES = 32
 _MOST_FIELDS = 3  # a cause that reaches more is told once
-
-
-def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterator[Step]:
-    deployer = deployers.of_root(scenario)
-    yield from wanted(deployer, mentions)
-    if deployer.compares == "dry run" and policy.params.get("dry_run") != "server":
-        yield _DRY_RUN
 
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
@@ -86,36 +69,31 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     if not second:
         return
     deployer = second.root.deployer
-    probed = {name: snapshot for name, snapshot in rehearsal.snapshots.items() if not snapshot.failure}
-    repeats = {
-        name: snapshot
-        for name, snapshot in probed.items()
-        if snapshot.step.probes == "reconcile" and snapshot.step.sample
-    }
-    others = releases | repeats
-    if fourth := "steady" in releases and steps.FOURTH.name in probed:
-        others[steps.FOURTH.name] = probed[steps.FOURTH.name]
-    if (
-        deployer.compares == "dry run"
-        and policy.params.get("dry_run") != "server"
-        and _DRY_RUN.name in probed
-    ):
-        others[_DRY_RUN.name] = probed[_DRY_RUN.name]
+    ours, theirs = _judged(second), {name: _judged(snapshot) for name, snapshot in releases.items()}
 
-    ours = _judged(second)
-    theirs = {name: _judged(snapshot) for name, snapshot in others.items()}
-    varying = list(
-        variations(ours, theirs, rehearsal.names, raw_text=deployer.compares == "dry run", repeats=repeats)
-    )
+    def varying_with(further: Sequence[Step]) -> list[Variation]:
+        made = rehearsal.further(*further)
+        theirs.update({row.name: _judged(one) for row in further if (one := made.get(row.name))})
+        drawn = [row.name for row in repeats]
+        return list(variations(ours, theirs, rehearsal.names, deployer.compares == "dry run", drawn))
+
+    outcomes = max((draw.outcomes for draw in second.draws if draw.outcomes <= _MOST_OUTCOMES), default=0)
+    repeats = [steps.repeat("reconcile", sample) for sample in range(1, max(outcomes, 2)) if second.draws]
+    is_blind = deployer.compares == "dry run" and policy.params.get("dry_run") != "server"
+    varying = varying_with([_DRY_RUN] * is_blind + repeats * (outcomes > 2 or not releases))
+    if varying:
+        # What `lookup` feeds back may take three releases to settle.
+        settles = second.lookups and any("steady" in variation.changes for variation in varying)
+        varying = varying_with(repeats + [steps.FOURTH] * bool(settles))
+    repeated, fourth = frozenset(row.name for row in repeats) & theirs.keys(), steps.FOURTH.name in theirs
     evidence = Evidence(
-        repeats=frozenset(repeats),
-        later=frozenset(name for name, snapshot in repeats.items() if snapshot.step.later),
+        repeats=repeated,
+        draws=frozenset(draw.kind for draw in second.draws),
         fourth=fourth,
-        dry_run=_DRY_RUN.name if _DRY_RUN.name in others else None,
-        feedback=causes.feeds_back(varying, second.lookups, frozenset(repeats), fourth),
+        dry_run=_DRY_RUN.name if _DRY_RUN.name in theirs else None,
+        feedback=causes.feeds_back(varying, second.lookups, repeated, fourth),
         shuffled=any(change.reordered for variation in varying for change in variation.changes.values()),
     )
-
     grown = list(_grown(ours, theirs))
     yield from (effects.grows(*found) for found in grown)
     places = {(resource.ref, path) for resource, path, _ in grown}
@@ -137,8 +115,6 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     yield from _told_together(found)
     if deployer.compares == "dry run":
         yield from _shuffled_documents(ours, theirs)
-    if evidence.later:
-        yield from _dated(ours, second, varying, rehearsal.mentions)
 
 
 def _judged(snapshot: Snapshot) -> list[Resource]:
@@ -209,7 +185,8 @@ def _loses_drawn_value(variation: Variation, rehearsal: Rehearsal) -> bool:
     )
     if first is fields.MISSING or (left_out and variation.resource.role != "hook"):
         return False
-    again = rehearsal.get(steps.repeat("install").name)
+    install = rehearsal.get("install")
+    again = install.again() if install and install.draws else None
     twins = [one for one in again.rendered if one.ref == variation.resource.ref] if again else []
     return any(fields.get(aligned(one, variation.resource), variation.path) != first for one in twins)
 
@@ -254,31 +231,6 @@ def _shuffled_documents(
     yield from map(effects.shuffles, shuffled)
 
 
-def _dated(
-    second: Sequence[Resource],
-    snapshot: Snapshot,
-    varying: Sequence[Variation],
-    mentions: Callable[[str], bool],
-) -> Iterator[Occurrence]:
-    """Fields that hold the day of the render and yet stood still, as `now` does in UTC."""
-    day = datetime.fromtimestamp(snapshot.release.time, UTC)
-    spellings = [day.strftime(layout) for layout in ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y.%m.%d")]
-    # A date that the source spells out would be noted on that one day, and called fixed on the next.
-    spellings = [spelling for spelling in spellings if not mentions(re.escape(spelling))]
-
-    def holds_day(value: object) -> bool:
-        return any(spelling in str(value) for spelling in spellings)
-
-    told = {(variation.resource.ref, variation.path) for variation in varying}
-    for resource in second:
-        if holds_day(resource.text):
-            for path, value in fields.leaves(resource.body, enter=holds_day):
-                if holds_day(value) and not any(
-                    (resource.ref, path[:end]) in told for end in range(len(path) + 1)
-                ):
-                    yield Occurrence("today", "info", RECONCILE, field=path, gap=True).on(resource)
-
-
 CHECK = Check(
     "converges",
     __doc__,
@@ -286,6 +238,6 @@ CHECK = Check(
     steps=effects.STEPS,
     remedy="Make the template give the same text for the same values.",
     parameters=PARAMETERS,
-    probes=probes,
+    rank=2,
     check=check,
 )

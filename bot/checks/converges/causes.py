@@ -12,10 +12,7 @@ from bot.kube.redaction import names_credential
 from bot.model.snapshot import Lookup
 from bot.model.steps import FOURTH
 
-Cause = Literal["chance", "clock", "order", "few", "revision", "lookup", "blind", "flip", "lost"]
-
-# From here on, a value that comes twice was not drawn from many.
-ENOUGH_SAMPLES = 8
+Cause = Literal["chance", "clock", "order", "revision", "lookup", "blind", "flip", "lost"]
 
 _TIME = re.compile(r"(?<!\d)(?:20\d\d[-/.]?[01]\d|1[6-9]\d{8})|\d\d:\d\d|\b20\d\d\b")
 _PART_OF_TIME = re.compile(
@@ -30,7 +27,7 @@ class Evidence:
     """What a rehearsal offers besides the variation itself."""
 
     repeats: frozenset[str]  # the steps with the very input of the second release
-    later: frozenset[str]  # those of them for which the clock had moved
+    draws: frozenset[str]  # the kinds of those that the second release made
     fourth: bool  # a fourth release was rendered
     dry_run: str | None  # the step that an operator compares with
     feedback: bool  # something that `lookup` reads keeps changing
@@ -46,28 +43,19 @@ def cause(variation: Variation, evidence: Evidence) -> Cause:
     if any(map(is_time, recurring)):
         return "clock"
     if differing:
-        return _of_repeats(variation, evidence)
+        return _of_repeats(evidence)
     if keeps_changing(variation, evidence.fourth):
-        if is_stamp(changes["steady"]):
-            return "revision"
-        if evidence.feedback:
-            return "lookup"
-        # No repeat was made, so the source names nothing that depends on the release's state.
-        return "revision" if evidence.repeats else "chance"
+        return "lookup" if evidence.feedback and not is_stamp(changes["steady"]) else "revision"
     if evidence.dry_run in changes:
         return "blind"
     return "flip"
 
 
-def _of_repeats(variation: Variation, evidence: Evidence) -> Cause:
-    changes = variation.changes
-    outcomes = {step: repr(changes[step].theirs) if step in changes else "" for step in evidence.repeats}
-    at_once = {outcome for step, outcome in outcomes.items() if step not in evidence.later} | {""}
-    if len(outcomes) >= ENOUGH_SAMPLES and len(at_once) < len(outcomes):
-        if any(outcomes[step] not in at_once for step in evidence.later):
-            return "clock"
-        return "order" if evidence.shuffled else "few"
-    return "clock" if changes.keys() <= evidence.later else "chance"
+def _of_repeats(evidence: Evidence) -> Cause:
+    """Of a value that shows neither a time nor an order, such as a checksum."""
+    if "order" in evidence.draws and (evidence.shuffled or len(evidence.draws) == 1):
+        return "order"
+    return "chance" if "chance" in evidence.draws else "clock"
 
 
 def keeps_changing(variation: Variation, fourth: bool) -> bool:

@@ -13,19 +13,17 @@ from bot.kube import fields, workloads
 from bot.kube.objects import Resource, is_secret
 from bot.kube.redaction import HIDDEN, Redactor
 from bot.model.deployer import Deployer
-from bot.model.findings import Occurrence, Pointer, Severity, in_file
+from bot.model.findings import Doubt, Occurrence, Pointer, Severity, in_file
 from bot.model.messages import variant
 from bot.model.snapshot import Lookup, Rehearsal
 from bot.model.steps import RECONCILE
 
 STEPS = ("install", "reconcile", "steady")
-_LOOKUP = r"\blookup +[\"$.(]"
 # What `lookup` does not give back is the fault of the line that writes it.
 _DRAWN_BY: dict[Cause, tuple[str, ...]] = {
     "chance": ("chance",),
     "clock": ("clock",),
     "order": ("order",),
-    "few": ("order", "chance"),
     "revision": ("revision",),
     "lookup": (),
     "blind": ("chance", "lookup"),
@@ -50,25 +48,31 @@ def varies(
     resource, path = variation.resource, variation.path
     once = cause in ("flip", "lost") or (cause == "lookup" and variation.changes.keys() == {"install"})
     severity, code = _effect(variation, cause, deployer, once)
-    if severity == "error" and cause == "order" and len(evidence.repeats) < causes.ENOUGH_SAMPLES:
-        severity = "warning"  # the base may have hidden the same fault by luck
     facts = dict(_facts(variation, cause, lookups, rehearsal.redactor))
     facts |= {"dry_run": bool(evidence.dry_run), "checksum": _is_checksum(variation)}
     blind = deployer.compares == "live objects" or bool(evidence.dry_run)
     advice = _advice(variation, cause, blind)
-    if advice in ("chance", "lost") and rehearsal.mentions(_LOOKUP):
+    if advice in ("chance", "lost") and _has_lookup(rehearsal):
         advice = _despite_lookup(facts, lookups)
-    facts["unseen"] = _may_write(lookups, resource, rehearsal) if facts.get("missed") else None
+    unseen = _may_write(lookups, resource, rehearsal) if facts.get("missed") else None
+    # Charts let users turn off the `lookup` that keeps a value. If daytwo did that, a new value is no fault.
+    is_asked_for = rehearsal.scenario.origin and "=false" in rehearsal.scenario.name.rpartition(" with ")[2]
     return Occurrence(
         code,
-        "warning" if facts["unseen"] else severity,
+        "info" if is_asked_for else severity,
         RECONCILE,
         field=() if path == TEXT else path,
         cause={"cause": variant(cause), "once": once and code != "drift"},
         evidence={"advice": variant(advice), **facts},
-        key=severity,  # Naming the cause takes some luck; how grave it is does not.
+        key=severity,
+        doubts=(Doubt("unseen", unseen),) if unseen else (),
         pointer=Pointer(drawn_by=_DRAWN_BY[cause] if path else ("condition",)),
     ).on(resource)
+
+
+def _has_lookup(rehearsal: Rehearsal) -> bool:
+    charts = (node.chart for snapshot in rehearsal.at(["install"]) for node in snapshot.releases)
+    return any("lookup" in chart.usage.traits for chart in charts if chart)
 
 
 def _may_write(lookups: Sequence[Lookup], own: Resource, rehearsal: Rehearsal) -> str | None:
@@ -109,7 +113,7 @@ def _effect(variation: Variation, cause: Cause, deployer: Deployer, once: bool) 
         if cause in ("lookup", "lost"):
             return "error", "corrupts"
         harmless = any(change.reordered or causes.is_time(change) for change in variation.changes.values())
-        if cause in ("chance", "few", "clock") and not harmless:
+        if cause in ("chance", "clock") and not harmless:
             return "error", "regenerates"
     if workloads.rolls(resource) and path[:2] in (("spec", "template"), ("metadata", "name")):
         return "warning", "restarts"
@@ -140,7 +144,7 @@ def _facts(
         }
         if not all(text == HIDDEN or _CHECKSUM.search(text) for text in shown.values()):
             yield "values", [f"{step:<10} {text}" for step, text in shown.items()]
-    yield "random", cause in ("chance", "few")
+    yield "random", cause == "chance"
     yield "reordered", cause == "order"
     yield "recoded", cause == "lookup" and any(map(causes.is_recoded, changes.values()))
     yield "no_cluster", cause == "blind"

@@ -36,7 +36,6 @@ _DETAILS = (
     "{?no_cluster}{!dry_run}Argo CD renders with no cluster to look into",
     "{?read_back}lookup reads {object}, but does not give back what it stored here",
     "lookup seeks the Secret {*missed}, and finds nothing",
-    "all is well if {unseen} writes it, whose objects were not seen",
 )
 
 MESSAGES = {
@@ -44,7 +43,6 @@ MESSAGES = {
     "chance": Message("a value is drawn by chance", _KEEP),
     "lost": Message("the value that the install drew by chance is not kept", _KEEP),
     "order": Message("a value follows map order", _SORT),
-    "few": Message("a value follows map order or chance", _SORT),
     "blind": Message("lookup finds nothing when it renders", _SUPPLY),
     "clock": Message(
         "a value follows the clock",
@@ -86,7 +84,4 @@ MESSAGES = {
         ("{*sizes} characters",),
     ),
     "shuffles": Message("the operator upgrades in an endless loop: documents follow map order", _SORT),
-    "today": Message(
-        "a field holds today's date: if it comes from `now`, it changes daily, which was not rehearsed"
-    ),
 }

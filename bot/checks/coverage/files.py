@@ -1,61 +1,152 @@
-"""Changed files and lines that no scenario covers, and policy files that cannot be used."""
+"""The changed files that no scenario read, and the policy files that cannot be used."""
 
-from bot.git.tree import join
-from bot.model.findings import Location, Occurrence
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
-_MOST_FILES = 10
+from bot.checks import Overview, PolicyFiles
+from bot.checks.coverage import roots
+from bot.checks.coverage.deployable import is_reached, looks_deployable
+from bot.checks.coverage.roots import Found
+from bot.git.tree import above, is_within, join, parent
+from bot.model.findings import Location, Occurrence, Severity, Share
+from bot.project import discovery
+from bot.project.clusters import clusters
+from bot.project.config import unmentioned
+from bot.project.environments import is_values_file
+from bot.project.manifests import is_deployed
+
+_CHART_FILE = re.compile(r"chart\.ya?ml(\.\w+)?", re.IGNORECASE)
 
 
-def unlisted(chart: str, is_new: bool) -> Occurrence:
-    cause, location = {"chart": chart, "is_new": is_new}, Location(join(chart, "Chart.yaml"))
-    return Occurrence("unlisted", "warning", cause=cause, key="new chart", location=location, gap=True)
+class Files:
+    """Each changed file was read by a node, or deploys nothing, or is reported here."""
+
+    def __init__(self, overview: Overview) -> None:
+        self._overview, self._tree = overview, overview.head.tree
+        notes = [note for side in (overview.base, overview.head) if side for note in side.notes.values()]
+        read = {path for note in notes for path in note["read"]}
+        self._changed = sorted(roots.changed(overview))
+        self._read = {path for path in self._changed if is_reached(self._tree, path, read)}
+        # What only the base read was dropped from a build, and is unread from now on.
+        still = {path for note in overview.head.notes.values() for path in note["read"]}
+        self._unread = [path for path in self._changed if not is_reached(self._tree, path, still)]
+
+    @cached_property
+    def gaps(self) -> list[tuple[str | None, Occurrence]]:
+        """Each with its root's folder, if it has one."""
+        found = [*self._submodules(), *self._without_chart_file(), *self._unlisted()]
+        explained = [folder for folder, _ in found if folder]
+        for path in self._unread if self._overview.is_whole else ():
+            if not is_within(path, explained) and "." not in explained and (gap := self._unread_file(path)):
+                found.append((None, gap))
+        return found
+
+    def share(self) -> Share:
+        unchecked: set[str] = set()
+        for pair in self._overview.pairs:
+            if note := self._overview.head.notes.get(pair.head) if pair.head else None:
+                is_rendered = "install" in note["steps"] or (pair.head and pair.head.must_fail)
+                unchecked.update(note["unchecked"], () if is_rendered else note["own"])
+        places = {folder or gap.cause["path"] for folder, gap in self.gaps}
+        unread = {path for path in self._changed if is_reached(self._tree, path, places)}
+        checked = [path for path in self._read - unread if not is_reached(self._tree, path, unchecked)]
+        return Share(len(self._read | unread), len(checked))
+
+    def _unread_file(self, path: str) -> Occurrence | None:
+        tree, listed = self._tree, {one.chart for one in self._overview.head.project.scenarios}
+        root = next(
+            (one for one in above(path) if tree.is_file(join(one, "Chart.yaml")) or one in clusters(tree)),
+            None,
+        )
+        if root and root not in listed:
+            return None  # the config leaves it out on purpose, or it is a library
+        if looks_deployable(tree, path):
+            return _gap("unread", "warning", f"unread {path}", path)
+        is_values = ("values" in path or "env" in path) and is_deployed(path) and is_values_file(tree, path)
+        return _gap("unread-values", "warning", f"values {path}", path) if is_values else None
+
+    def _submodules(self) -> Iterator[tuple[None, Occurrence]]:
+        base, tree = self._overview.base, self._tree
+        touched = [
+            one.head.chart
+            for one in self._overview.pairs
+            if one.head and roots.is_touched(self._overview, one)
+        ]
+        parts = [join(chart, part) for chart in touched for part in ("charts", "templates")]
+        for path in tree.submodules():
+            is_empty = not tree.names(path) or bool(base and not base.tree.names(path))
+            if (is_part := is_within(path, parts) and is_empty) or path in self._changed:
+                yield (
+                    None,
+                    _gap("submodule", "error" if is_part and base else "warning", f"submodule {path}", path),
+                )
+
+    def _without_chart_file(self) -> Iterator[tuple[str, Occurrence]]:
+        """Folders with templates, whose Chart.yaml the change took away or that have one by another name."""
+        tree, pairs = self._tree, self._overview.pairs
+        folders = {
+            old.chart: join(old.chart, "templates")
+            for old, new, _ in pairs
+            if old and not new and not old.seeds
+        }
+        for path in tree.paths() if self._changed else ():
+            if not path.endswith("/Chart.yaml") and _CHART_FILE.fullmatch(path.rpartition("/")[2]):
+                folders[parent(path)] = path
+        for folder, at in folders.items():
+            is_lost = tree.below(join(folder, "templates")) and not tree.is_file(join(folder, "Chart.yaml"))
+            if is_lost and self._is_changed(folder):
+                yield folder, _gap("no-chart-file", "error", "no Chart.yaml", folder, at)
+
+    def _unlisted(self) -> Iterator[tuple[str, Occurrence]]:
+        """Changed charts and clusters that the config does not mention, and that no node deploys."""
+        overview, tree = self._overview, self._tree
+        if not (overview.config and overview.base):
+            return
+        # One that has only moved is reported with its scenarios, as an error.
+        known = {one.chart for side in (overview.base, overview.head) for one in side.project.scenarios}
+        known |= {pair.stays_at or "" for pair in overview.pairs}
+        changed = [
+            one
+            for one in (*discovery.charts(tree), *clusters(tree))
+            if one not in known and self._is_changed(one)
+        ]
+        for folder in unmentioned(tree, overview.config, changed) if changed else ():
+            if folder in clusters(tree):
+                yield folder, _gap("unlisted-cluster", "warning", "cluster", folder)
+            elif not any(join(folder, "Chart.yaml") in note["read"] for note in overview.head.notes.values()):
+                is_new = not overview.base.tree.is_file(at := join(folder, "Chart.yaml"))
+                yield folder, _gap("unlisted", "warning", "new chart", folder, at, is_new=is_new)
+
+    def _is_changed(self, folder: str) -> bool:
+        return any(folder in above(path) for path in self._changed)
 
 
-def unlisted_cluster(folder: str) -> Occurrence:
-    at = Location(folder)
+def _gap(code: str, severity: Severity, identity: str, path: str, at: str = "", **facts: Any) -> Occurrence:
+    cause, location = {"path": path, **facts}, Location(at or path)
     return Occurrence(
-        "unlisted-cluster", "warning", cause={"path": folder}, key="cluster", location=at, gap=True
+        code, severity, cause=cause, location=location, identity=(identity,), unchecked=path, is_old=False
     )
 
 
-def unrendered(first: Location, places: list[str], refusals: list[str]) -> Occurrence:
-    more = [f"and {len(places) - _MOST_FILES} more files"] * (len(places) > _MOST_FILES)
-    evidence = {"lines": [*places[:_MOST_FILES], *more, *refusals]}
-    return Occurrence("unrendered", "info", evidence=evidence, location=first, identity=("unrendered",))
-
-
-def unread_values(path: str) -> Occurrence:
-    return Occurrence(
-        "unread-values", "warning", cause={"path": path}, key=f"values {path}", location=Location(path)
+def of_policies(files: PolicyFiles) -> Found:
+    for path, is_empty in files.idle:
+        code = "empty-policy" if is_empty else "unread-policy"
+        yield (
+            None,
+            Occurrence(
+                code, "warning", cause={"path": path}, location=Location(path), gap=True, identity=(path,)
+            ),
+        )
+    problems: tuple[tuple[str, Severity, str, str, str], ...] = (
+        ("broken-policies", "error", "policies", "the edited policies", files.broken),
+        ("broken-target", "warning", "target policies", "the target's policies", files.broken_at_target),
     )
-
-
-def defaults_fail() -> Occurrence:
-    return Occurrence("defaults-fail", "warning", identity=("defaults",))
-
-
-def no_chart_file(folder: str, misnamed: str | None) -> Occurrence:
-    at = Location(misnamed or join(folder, "templates"))
-    return Occurrence("no-chart-file", "error", cause={"path": folder}, key="no Chart.yaml", location=at)
-
-
-def submodule(path: str) -> Occurrence:
-    at = Location(path)
-    return Occurrence("submodule", "warning", cause={"path": path}, key=f"submodule {path}", location=at)
-
-
-def unread_policy(path: str, is_empty: bool) -> Occurrence:
-    code = "empty-policy" if is_empty else "unread-policy"
-    return Occurrence(
-        code, "warning", cause={"path": path}, location=Location(path), gap=True, identity=(path,)
-    )
-
-
-def broken_policies(problems: str) -> Occurrence:
-    evidence = {"lines": problems.splitlines()}
-    return Occurrence("broken-policies", "error", evidence=evidence, key="policies", gap=True)
-
-
-def broken_target_policies(problems: str) -> Occurrence:
-    evidence = {"lines": problems.splitlines()}
-    return Occurrence("broken-target", "warning", evidence=evidence, key="target policies", gap=True)
+    for code, severity, identity, what, text in problems:
+        if text:
+            evidence = {"lines": text.splitlines()}
+            yield (
+                None,
+                Occurrence(code, severity, evidence=evidence, gap=True, identity=(identity,), unchecked=what),
+            )

@@ -1,29 +1,39 @@
 """The wording of `coverage`."""
 
-from bot.checks import renders
-from bot.model.messages import Message
+import json
+from functools import partial
 
-MESSAGES = {
-    **renders.MESSAGES,
+from bot.checks import renders
+from bot.model.messages import Facts, Message, Messages
+
+
+def _node(what: str, facts: Facts) -> Message:
+    waiver = json.dumps({"policy": facts["policy"], "object": facts["object"], "reason": "WHY"})
+    remedy = facts["remedy"] or ("Compare the two versions by hand." if facts["at_base"] else renders.REMEDY)
+    accept = f"To accept the gap for good, add to `waivers` in the target branch's .daytwo.yaml: {waiver}"
+    return Message(f"not checked: {what}", f"{remedy} {accept}", tuple(facts["each"]))
+
+
+MESSAGES: Messages = {
     "fails": Message(
         "not checked: [[{!step}the {root}]][[the step {step}]] does not render"
         "[[{!out_of_reach}, with or without this change]]: {error}",
-        "[[{advice}]][[{!advice}" + renders.REMEDY + "]]",
+        "{advice}",
     ),
     "no-start": Message(
         "the upgrade from {ref}[[{!ref}the base]] was not checked: the {root} does not render there",
         "[[{remedy}]][[{!remedy}Compare the two versions of the chart by hand.]]",
         ("{error}",),
     ),
-    "unbuilt": Message(
-        "not checked: what these changed objects apply",
-        "Review it by hand. If its source is this repository, name that source under `sources`.",
-        ("{*each}",),
+    "unbuilt": partial(_node, "what these objects apply"),
+    "unreleased": partial(_node, "what these releases deploy"),
+    "encrypted": Message(
+        "not checked: encrypted values", "Nothing to fix. daytwo cannot decrypt them, so review them by hand."
     ),
-    "unreleased": Message(
-        "not checked: what these releases deploy",
-        "[[{remedy}]][[{!remedy}" + renders.REMEDY + "]]",
-        ("{*each}",),
+    "unread": Message(
+        "not checked: nothing that daytwo follows reads {path}",
+        "List it in a kustomization that is applied, or name its folder under `clusters` in .daytwo.yaml. "
+        "If another tool deploys it, review it by hand.",
     ),
     "steps-dropped": Message(
         "no longer rehearsed: {steps}", details=("{?must_fail}the scenario is now one that must fail",)
@@ -44,8 +54,8 @@ MESSAGES = {
         "If the chart is installed with its defaults, add an empty ci/default-values.yaml.",
     ),
     "unlisted": Message(
-        "the [[{?is_new}new]][[{!is_new}changed]] chart {chart} is in no scenario, so it is not checked",
-        'List it under `charts` in .daytwo.yaml, or leave it out with `- path: "!{chart}"`.',
+        "the [[{?is_new}new]][[{!is_new}changed]] chart {path} is in no scenario, so it is not checked",
+        'List it under `charts` in .daytwo.yaml, or leave it out with `- path: "!{path}"`.',
     ),
     "unlisted-cluster": Message(
         "the changed cluster {path} is in no scenario, so it is not checked",

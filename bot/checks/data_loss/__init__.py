@@ -183,5 +183,6 @@ CHECK = Check(
     steps=("upgrade", "reconcile", "next-version"),
     remedy="keep the object under its name, or waive this if it is meant to go",
     parameters=PARAMETERS,
+    rank=-3,
     check=check,
 )

@@ -38,7 +38,6 @@ from bot.checks import Change, Check
 from bot.checks.immutable_fields.adoption import not_adopted
 from bot.checks.immutable_fields.collisions import collisions
 from bot.checks.immutable_fields.reinstalls import reinstalls
-from bot.deployers.flux.model import is_unknown
 from bot.kube import fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import dig, is_helm_release, is_kustomization
@@ -121,7 +120,7 @@ def _occurrences(
 ) -> Iterator[Occurrence]:
     """One for each place within the field, so that a further change is new beside a known one."""
     ref = update.new.ref
-    changes = [change for change in refusal.changes if not (update.new.applier and _unread(change))]
+    changes = [change for change in refusal.changes if not (update.new.applier and _unread(change, snapshot))]
     shown = partial(redactor.field, ref, (update.live, update.new.body), width=_WIDTH)
     details = [
         f"{fields.spell(path)}: {' -> '.join(shown(path, side) for side in sides)}"
@@ -140,10 +139,10 @@ def _occurrences(
         )
 
 
-def _unread(change: FieldChange) -> bool:
+def _unread(change: FieldChange, snapshot: Snapshot) -> bool:
     """Whether one side has a variable that only the other side could fill in."""
     _, old, new = change
-    return isinstance(old, str) and isinstance(new, str) and is_unknown(old) != is_unknown(new)
+    return bool(snapshot.previous and snapshot.previous.is_unknown(old) != snapshot.is_unknown(new))
 
 
 def _placed(found: Occurrence, update: Update, snapshot: Snapshot) -> Occurrence:
@@ -216,5 +215,6 @@ CHECK = Check(
     remedy="leave the field as it is, or give the object a new name so that it is created anew",
     parameters=PARAMETERS,
     validate=validate,
+    rank=-2,
     check=check,
 )

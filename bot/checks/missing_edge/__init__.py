@@ -117,7 +117,11 @@ def _unmet(snapshot: Snapshot, units: Units, policy: Policy) -> Iterator[tuple[N
     for resource in snapshot.objects:
         for need in needs(resource):
             key = need.moment, need.name
-            if not providers.is_present(need.name) and (need.stops or key not in wanted):
+            if (
+                not providers.is_present(need.name)
+                and not snapshot.is_unknown(need.name)
+                and (need.stops or key not in wanted)
+            ):
                 wanted[key] = need
     if not wanted:
         return

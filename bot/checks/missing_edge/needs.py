@@ -9,7 +9,6 @@ from typing import NamedTuple
 from bot.analysis.units import Units
 from bot.checks.missing_edge.order import Moment
 from bot.deployers import named
-from bot.deployers.flux.model import is_unknown
 from bot.deployers.flux.units import target_cluster, target_namespace
 from bot.deployers.named import Name
 from bot.kube import edges, kinds
@@ -63,7 +62,7 @@ def _needs(resource: Resource) -> Iterator[Need]:
         if not dig(resource.body, "spec", "install", "createNamespace"):
             yield Need(resource, moment, namespace, ("spec", "targetNamespace"))
     for link in named.uses(resource):
-        if link.verb != "mentions" and not any(map(is_unknown, link.target)):
+        if link.verb != "mentions":
             yield Need(
                 resource, moment, link.target, link.path, link.verb == "needs" and moment[0] == "starts"
             )

@@ -44,11 +44,11 @@ with:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bot.checks import Change, Check
+from bot.checks import Change, Check, Overview
 from bot.checks.ownership import claims, controllers, selectors
 from bot.checks.ownership.messages import MESSAGES, about
 from bot.kube.objects import Ref, Resource, mappings_at
@@ -56,7 +56,7 @@ from bot.model.findings import Occurrence, in_file
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
-from bot.model.steps import INSTALL, NEIGHBOUR, Step
+from bot.model.steps import INSTALL, NEIGHBOUR
 from bot.plumbing import globs
 
 _GLOBS = {"type": "array", "items": {"type": "string"}, "minItems": 1}
@@ -86,26 +86,10 @@ PARAMETERS = {
     },
 }
 
-_WORKLOAD = r"(?m)^kind: *[\"']?(?:Deployment|StatefulSet|DaemonSet|Rollout|\{\{)"
-_RELEASE_LABEL = r"(?:instance|release)\"?: .{0,40}\.Release\.Name"
-_FIXED_NAME = (
-    r"(?m)^metadata:\n(?:[ {].*\n){0,12}?  name: +[\"']?(?:[a-z][^{\n]*$|\{\{-? *\.(?:Values|Chart)\.)"
-)
-_OWN_LABELS = r"(?m)^(?:  selector|    matchLabels):\s+(?!matchLabels)[\w\"]"
-
 
 def validate(params: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], str]]:
     if "require" in params and params["require"].keys().isdisjoint(_MARKERS):
         yield ("require",), "name an `owner`, a `label` or an `annotation`"
-
-
-def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterator[Step]:
-    """Spares the render where helpers make every name and selector, and label with the release."""
-    if "twin" not in policy.steps or _only_requires(policy) or _is_single(scenario, policy):
-        return
-    loose = mentions(_WORKLOAD) and (mentions(_OWN_LABELS) or not mentions(_RELEASE_LABEL))
-    if loose or mentions(_FIXED_NAME):
-        yield NEIGHBOUR
 
 
 def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
@@ -134,22 +118,23 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     first = rehearsal.get("install")
     if first and "twin" in policy.steps and not _is_single(rehearsal.scenario, policy):
         twin = rehearsal.get("twin")
-        shared = list(claims.shared(first, twin, rehearsal.scenario.chart)) if twin else []
+        shared = list(claims.shared(first, twin, rehearsal.scenario.chart, change.base)) if twin else []
         yield from shared
-        if neighbour := rehearsal.get(NEIGHBOUR.name):
+        if neighbour := rehearsal.further(NEIGHBOUR).get(NEIGHBOUR.name):
             yield from claims.shared_with_neighbour(first, neighbour, is_single=bool(shared))
             yield from selectors.across_releases(first, neighbour)
 
 
-def note(rehearsal: Rehearsal, policy: Policy) -> list[Any]:
+def note(change: Change, policy: Policy) -> list[Any]:
+    rehearsal = change.head
     first = None if _only_requires(policy) or rehearsal.scenario.seeds else rehearsal.get("install")
     return [[*ref, resource.source] for ref, resource in claims.owned(first).items()] if first else []
 
 
-def across(notes: Mapping[Scenario, Any], policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
+def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
     """Told at each later chart, against the first that renders the object."""
     holders: dict[Ref, dict[str, tuple[Scenario, str | None]]] = defaultdict(dict)
-    listed = policy.params.get("installed_together")
+    listed, notes = policy.params.get("installed_together"), overview.head.notes
     for scenario in sorted(notes, key=lambda scenario: (scenario.chart, scenario.name)):
         for *parts, source in notes[scenario] or ():
             ref = Ref(*parts)
@@ -223,7 +208,7 @@ CHECK = Check(
     remedy="Give each object one owner.",
     parameters=PARAMETERS,
     validate=validate,
-    probes=probes,
+    rank=3,
     check=check,
     selects=selects,
     note=note,

@@ -12,7 +12,7 @@ from bot.kube import edges, fields
 from bot.kube.objects import Ref, Resource, is_kustomization
 from bot.model.findings import Occurrence, Severity
 from bot.model.names import RANDOM, Names
-from bot.model.snapshot import Snapshot
+from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import TWIN
 from bot.rehearsal import pruning
 
@@ -115,16 +115,31 @@ def shared_with_neighbour(first: Snapshot, second: Snapshot, is_single: bool) ->
         yield replace(found, subject=_ONCE) if is_single else found
 
 
-def shared(first: Snapshot, twin: Snapshot, chart: str) -> Iterator[Occurrence]:
-    ours, theirs = owned(first), owned(twin)
-    both = [resource for ref, resource in ours.items() if ref in theirs]
-    is_platform = len(both) >= _PLATFORM and 2 * len(both) > len(ours)
+def shared(first: Snapshot, twin: Snapshot, chart: str, base: Rehearsal | None) -> Iterator[Occurrence]:
+    """That a chart can be installed only once is a fault of the change that makes it so, and else a note."""
+    both = _in_both(first, twin)
+    old_first, old_twin = (base.get("install"), base.get("twin")) if base else (None, None)
+    before = {one.ref for one in _in_both(old_first, old_twin)} if old_first and old_twin else None
+    is_platform = len(both) >= _PLATFORM and 2 * len(both) > len(owned(first))
+    is_brought = before == set()
     for resource in both:
         code = "fixed-namespace" if resource.ref.namespace else "cluster-scoped"
-        found = about(resource, twin.step.id, "info" if is_platform else "warning", code)
-        yield replace(found, trait=_ONCE, subject=_ONCE).with_evidence(
-            chart=json.dumps(chart), first=first.release.namespace, second=twin.release.namespace
+        found = about(resource, twin.step.id, "warning" if is_brought and not is_platform else "info", code)
+        # A later one is a finding of its own, so that the one about the older objects keeps its fingerprint.
+        is_later = bool(before and resource.ref not in before)
+        yield replace(
+            found, subject=_ONCE, is_old=is_later or None, together=is_later and "added"
+        ).with_evidence(
+            chart=json.dumps(chart),
+            first=first.release.namespace,
+            second=twin.release.namespace,
+            brought=is_brought,
         )
+
+
+def _in_both(first: Snapshot, twin: Snapshot) -> list[Resource]:
+    theirs = owned(twin)
+    return [resource for ref, resource in owned(first).items() if ref in theirs]
 
 
 def _is_named(resource: Resource) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 
 from bot.analysis.opaque import Opaque
 from bot.deployers import named
-from bot.deployers.flux.model import is_unknown
 from bot.deployers.named import Link, Name
 from bot.kube import fields, workloads
 from bot.kube.objects import Body, Resource, data_of, mapping_at, mappings_at
@@ -62,7 +61,7 @@ def removed(snapshot: Snapshot, previous: Snapshot, install: Snapshot | None) ->
         found = Occurrence("removed", "error" if certain else "warning", cause={"target": str(target)})
         found = replace(found, subject=absent(target.kind, target.namespace, target.name))
         yield resource, at_link(found.with_evidence(**hints.get(target, {})), link)
-    yield from _strayed(links, _links(previous), now, before, opaque)
+    yield from _strayed(links, _links(previous), now, before, snapshot)
 
 
 def at_link(found: Occurrence, link: Link) -> Occurrence:
@@ -121,7 +120,7 @@ def _strayed(
     old_links: list[tuple[Resource, Link]],
     now: dict[Name, Resource],
     before: dict[Name, Resource],
-    opaque: Opaque,
+    snapshot: Snapshot,
 ) -> Found:
     """A name that changed to nothing known, leaving the object that it named unused."""
     used = {link.target for _, link in links}
@@ -133,8 +132,8 @@ def _strayed(
     }
     for resource, link in links:
         old, new = abandoned.get((resource.ref, link.path)), link.target
-        if old and link.verb != "seems" and new not in known and not is_unknown(new.name):  # noqa: SIM102
-            if new.name != "default" and not opaque.may_provide(new):
+        if old and link.verb != "seems" and new not in known and not snapshot.is_unknown(new.name):  # noqa: SIM102
+            if new.name != "default" and not Opaque(snapshot).may_provide(new):
                 cause = {"target": str(new), "namespace": new.namespace != old.namespace and new.namespace}
                 found = Occurrence("strayed", "warning", cause=cause, evidence={"old": str(old)})
                 yield resource, at_link(found, link)
@@ -145,7 +144,7 @@ def missing_keys(snapshot: Snapshot) -> Found:
     holders = {named.name_of(r.ref): r for r in snapshot.objects if r.ref.kind in ("Secret", "ConfigMap")}
     for resource, link in _links(snapshot):
         holder = holders.get(link.target)
-        if not (link.key and holder) or is_unknown(link.key) or link.key in _entries(holder.body):
+        if not (link.key and holder) or snapshot.is_unknown(link.key) or link.key in _entries(holder.body):
             continue
         # An empty one, or one with annotations for a controller, is commonly filled in later.
         earlier = snapshot.previous.by_ref.get(holder.ref) if snapshot.previous else None

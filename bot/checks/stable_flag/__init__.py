@@ -20,7 +20,7 @@ Of a Secret, only `true` and `false` are ever shown.
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,6 @@ from bot.model.findings import Occurrence, Severity
 from bot.model.messages import Message
 from bot.model.names import Names
 from bot.model.policy import Policy
-from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.model.steps import RETRY, StepId
 from bot.plumbing.phrases import some
@@ -92,17 +91,19 @@ def validate(params: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
         yield ("field",), str(error)
 
 
-def probes(scenario: Scenario, policy: Policy, mentions: Callable[[str], bool]) -> Iterable[steps.Step]:
-    wanted = {"install", *policy.params.get("expect", ())}.difference(policy.steps)
-    return [row for name in steps.allowed(scenario) if name in wanted for row in steps.rows(scenario, name)]
+def _with_expected(rehearsal: Rehearsal, policy: Policy) -> Rehearsal:
+    wanted, scenario = {"install", *policy.params.get("expect", ())}, rehearsal.scenario
+    return rehearsal.further(
+        *(row for name in steps.allowed(scenario) if name in wanted for row in steps.rows(scenario, name))
+    )
 
 
 def selects(rehearsal: Rehearsal, policy: Policy) -> bool:
-    return not policy.params or bool(_named(rehearsal, policy))
+    return not policy.params or bool(_named(_with_expected(rehearsal, policy), policy))
 
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
-    rehearsal = change.head
+    rehearsal = _with_expected(change.head, policy)
     if policy.params:
         for flag in _named(rehearsal, policy):
             yield from _broken_rules(rehearsal, flag, policy.params.get("expect", {}))
@@ -262,7 +263,7 @@ CHECK = Check(
     remedy=REMEDY,
     parameters=PARAMETERS,
     validate=validate,
-    probes=probes,
+    rank=1,
     check=check,
     selects=selects,
 )

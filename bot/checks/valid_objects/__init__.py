@@ -15,9 +15,9 @@ other kind is not checked, and neither are a CRD's CEL rules or an admission web
 - A field that a CRD requires may be filled in by its operator's webhook.
 - Some values of a HelmRelease cannot be read, such as those in a Secret that is not in the repository.
 
-Nothing is concluded from an object that SOPS encrypted, or from a value that still holds `${VAR}`, `ENC[...]`
-or `<path:...>`. A null is the same as an absent field, except that server-side apply refuses it in a custom
-resource.
+Nothing is concluded from an object that SOPS encrypted, but for its metadata, or from a value that holds
+`ENC[...]`, `<path:...>` or a variable that Flux takes from an object that daytwo cannot read. A null is the
+same as an absent field, except that server-side apply refuses it in a custom resource.
 
 **These are warnings too:**
 
@@ -44,7 +44,7 @@ from bot.model.policy import Policy
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     rehearsal = change.head
-    refused, in_templates = Refused(rehearsal), slips.Slips(rehearsal)
+    refused, in_templates = Refused(rehearsal), slips.Slips(change)
     for snapshot in rehearsal.at(policy.steps):
         refusals = list(refused.at(snapshot))
         told = {(resource.ref, found.field) for resource, found in refusals}
@@ -107,5 +107,6 @@ CHECK = Check(
     MESSAGES,
     steps=("install", "upgrade"),
     remedy="correct the field, in the template or in the values that it comes from",
+    rank=-1,
     check=check,
 )

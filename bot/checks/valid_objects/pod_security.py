@@ -7,6 +7,7 @@ from bot.helm import hooks
 from bot.kube import fields, workloads
 from bot.kube.objects import Body, Ref, Resource, dig
 from bot.kube.validation.pod_security import LEVELS, Violation, violations
+from bot.model import unknown
 from bot.model.findings import Occurrence, Severity
 from bot.model.snapshot import Snapshot
 
@@ -15,7 +16,7 @@ _ENFORCE = "pod-security.kubernetes.io/enforce"
 
 def shortfalls(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
     for resource in snapshot.objects:
-        pod = workloads.pod_spec(resource)
+        pod = unknown.marked(workloads.pod_spec(resource), snapshot.unknown)
         if not pod or "sops" in resource.body:
             continue
         enforced = _enforced(snapshot, resource.ref)

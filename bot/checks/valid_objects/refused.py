@@ -10,6 +10,7 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource, dig, mappings_at
 from bot.kube.validation import Refusal
 from bot.kube.validation.walk import is_placeholder
+from bot.model import unknown
 from bot.model.findings import Occurrence, Severity
 from bot.model.messages import variant
 from bot.model.snapshot import Node, Rehearsal, Snapshot
@@ -36,18 +37,19 @@ class Refused:
                 continue
             ref = resource.ref
             crd = crds.get((ref.cluster, ref.group, ref.kind))
-            refusals = self._refusals(resource.body, crd)
+            refusals = self._refusals(resource.body, crd, snapshot.unknown)
             for refusal in sorted(refusals, key=lambda one: one.when != "always")[:_MOST_OF_ONE_OBJECT]:
                 found = self._occurrence(snapshot, resource, refusal, crd)
                 # Nothing is lost where a client-side apply drops a null.
                 if found.code != "tolerated" or fields.get(resource.body, refusal.path) is not None:
                     yield resource, found
 
-    def _refusals(self, body: Body, crd: Body | None) -> list[Refusal]:
+    def _refusals(self, body: Body, crd: Body | None, names: frozenset[str]) -> list[Refusal]:
         """A CRD is too large to be part of a key. The rehearsal keeps the bodies, and so their ids."""
+        known, kube = unknown.marked(body, names), self._rehearsal.kube
         if not crd:
-            return _by_known_schema(body, self._rehearsal.kube)
-        return self._memo((id(body), id(crd)), partial(validation.refusals, body, self._rehearsal.kube, crd))
+            return _by_known_schema(known, kube)
+        return self._memo((id(body), id(crd), names), partial(validation.refusals, known, kube, crd))
 
     def _occurrence(
         self, snapshot: Snapshot, resource: Resource, refusal: Refusal, crd: Body | None
@@ -101,7 +103,9 @@ def _doubt(snapshot: Snapshot, resource: Resource, refusal: Refusal, crd: Body |
     node, value = snapshot.node_of(resource), fields.get(resource.body, refusal.path)
     is_missing = value is None or value is fields.MISSING
     # A template turns a variable into 0 with `int`, and into nothing with a condition.
-    if lacks_values(node) or ((is_missing or not value or isinstance(value, dict)) and has_variables(node)):
+    if lacks_values(node) or (
+        (is_missing or not value or isinstance(value, dict)) and _has_variables(node, snapshot)
+    ):
         return "unread-values"
     may_be_filled = is_missing and refusal.when == "always" and refusal.path[0] != "metadata"
     return "webhook" if crd and may_be_filled and _may_be_mutated(snapshot, resource, crd) else None
@@ -111,8 +115,9 @@ def lacks_values(node: Node) -> bool:
     return bool(node.request and node.request.unknown)
 
 
-def has_variables(node: Node) -> bool:
-    return bool(node.request and is_placeholder(repr((node.request.values, node.request.assignments))))
+def _has_variables(node: Node, snapshot: Snapshot) -> bool:
+    given = repr((node.request.values, node.request.assignments)) if node.request else ""
+    return snapshot.is_unknown(given) or is_placeholder(given)
 
 
 def _may_be_mutated(snapshot: Snapshot, resource: Resource, crd: Body) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bot.checks import Change
 from bot.checks.valid_objects.refused import lacks_values, name_of
 from bot.deployers.helm import HELM
 from bot.helm import hooks
@@ -14,7 +15,7 @@ from bot.kube.objects import Body, Ref, Resource, dig
 from bot.kube.validation.repeated_keys import repeated_keys
 from bot.model.findings import Occurrence
 from bot.model.messages import variant
-from bot.model.snapshot import Node, Rehearsal, Snapshot
+from bot.model.snapshot import Node, Snapshot
 from bot.plumbing.memoize import by_content
 
 _WORDS = {"<nil>": "text-nil", "<no value>": "text-no-value"}
@@ -22,8 +23,9 @@ _NOTHING = re.compile("|".join(_WORDS))
 
 
 class Slips:
-    def __init__(self, rehearsal: Rehearsal) -> None:
-        self._rehearsal = rehearsal
+    def __init__(self, change: Change) -> None:
+        self._rehearsal = change.head
+        self._base = change.base.get("install") if change.base else None
 
     def at(
         self, snapshot: Snapshot, refused: set[tuple[Ref, FieldPath]]
@@ -38,7 +40,7 @@ class Slips:
                 for found in self._in_object(resource, node):
                     if found.code != "nil" or (resource.ref, found.field) not in refused:
                         yield resource, found
-            yield from _without_namespace(rendered, node)
+            yield from _without_namespace(rendered, node, self._base)
 
     def _in_object(self, resource: Resource, node: Node) -> Iterator[Occurrence]:
         for path in dict.fromkeys(one.path for one in repeated_keys(resource.text)):
@@ -46,10 +48,9 @@ class Slips:
                 yield Occurrence(
                     "key-twice", "warning", field=path, cause={"name": name_of(path)}, key="twice"
                 )
-        mentions = node.mentions if node.owner else self._rehearsal.mentions
         for path, text, is_whole in _nothings(resource.body):
             # A script or an alert's template may well test for these words.
-            is_meant = not is_whole and mentions(text)
+            is_meant = not is_whole and _spells(node, text)
             if not is_meant and not lacks_values(node) and not self._was_set(resource, path):
                 # A variant, because in a password field these words count as a secret and would be hidden.
                 cause = {"name": name_of(path), "text": variant(_WORDS[text])}
@@ -76,7 +77,9 @@ def _nothings(body: Body) -> list[tuple[FieldPath, str, bool]]:
     ]
 
 
-def _without_namespace(resources: list[Resource], node: Node) -> Iterator[tuple[Resource, Occurrence]]:
+def _without_namespace(
+    resources: list[Resource], node: Node, base: Snapshot | None
+) -> Iterator[tuple[Resource, Occurrence]]:
     """Subcharts have their own customs, so each chart is looked at alone."""
     charts = defaultdict(list)
     for resource in _namespaced(resources):
@@ -85,8 +88,10 @@ def _without_namespace(resources: list[Resource], node: Node) -> Iterator[tuple[
     found = Occurrence("no-namespace", "warning", field=("metadata",), key="namespace")
     for resource, usual, is_odd in (one for neighbours in charts.values() for one in _unnamed(neighbours)):
         # A controller always gives it the release's namespace; a person may pipe `helm template` to kubectl.
-        if node.deployer is HELM or usual not in ("", resource.ref.namespace):
-            yield resource, replace(found, cause={"kind": resource.ref.kind}, dormant=not is_odd)
+        if is_odd and (node.deployer is HELM or usual not in ("", resource.ref.namespace)):
+            old = base.by_ref.get(resource.ref) if base else None
+            is_old = bool(old and not dig(old.body, "metadata", "namespace"))
+            yield resource, replace(found, cause={"kind": resource.ref.kind}, is_old=is_old or None)
 
 
 def _unnamed(neighbours: list[Resource]) -> list[tuple[Resource, str, bool]]:
@@ -106,3 +111,9 @@ def _namespaced(resources: list[Resource]) -> Iterator[Resource]:
         kind = kinds.find(resource.ref.group, resource.ref.kind)
         if kind and kind.namespaced and not hooks.is_test(resource):
             yield resource
+
+
+def _spells(node: Node, text: str) -> bool:
+    """Whether the chart or its values have those words themselves."""
+    texts = (*node.chart.contents.values(), *(given for _, given in node.chart.values)) if node.chart else ()
+    return any(text.encode() in one for one in texts)

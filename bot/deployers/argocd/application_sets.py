@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from bot.deployers.argocd.plain_source import BY_HAND, folder_digest
+from bot.deployers.argocd.plain_source import BY_HAND
 from bot.deployers.argocd.repositories import is_git, sources_of, value_files
 from bot.deployers.argocd.rules import APPLICATION_SET, FINALIZER
 from bot.deployers.context import Context
@@ -14,7 +14,8 @@ from bot.helm import values
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, Resource, dig, is_application_set, mapping_at, mappings_at, text_at
 from bot.kustomize.inputs import OutOfSight
-from bot.model.snapshot import Failure, Node
+from bot.kustomize.reach import reach
+from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing.errors import BadInput
 
 _ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
@@ -55,10 +56,8 @@ class ApplicationSets:
                 failures.append(Failure(str(error), remedy=BY_HAND))
             except BadInput as error:
                 failures.append(Failure(str(error)))
-        folders = sorted(_folders(spec)) if failures else ()
-        reads = {"files": [folder_digest(self._context.tree, folder) for folder in folders]}
-        failure = max(failures, key=lambda one: one.is_certain, default=None)
-        return Node(APPLICATION_SET, owner, tuple(objects), failure=failure, reads=reads)
+        inputs = reach(self._context.tree, _folders(spec) if failures else ())
+        return Node(APPLICATION_SET, owner, tuple(objects), failure=gravest(failures), inputs=inputs)
 
 
 def _folders(spec: Body) -> set[str]:

@@ -8,22 +8,29 @@ from functools import partial
 from bot.deployers.argocd import plain_source, rules
 from bot.deployers.argocd.helm_source import Files, HelmSource, packaged_chart
 from bot.deployers.argocd.plain_source import BY_HAND
-from bot.deployers.argocd.repositories import Repositories, folder_of, is_git, own_sources, sources_of
+from bot.deployers.argocd.repositories import (
+    Repositories,
+    folder_of,
+    is_git,
+    own_sources,
+    sources_of,
+    value_files,
+)
 from bot.deployers.argocd.rules import ARGOCD
 from bot.deployers.context import Context
-from bot.deployers.flux.model import is_unknown
 from bot.deployers.releasing import SKIPPED, Order, release_all
-from bot.git.tree import Tree, is_within, join
+from bot.git.tree import Tree, digest_of, is_within, join
 from bot.helm import values
 from bot.kube import documents, kinds
 from bot.kube.fields import FieldPath
-from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at
 from bot.kustomize.inputs import kustomization_file
+from bot.kustomize.reach import reach
 from bot.model.request import ChartSource
 from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing import programs
 from bot.plumbing.cache import key
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
 
 _ADDRESS = ("repoURL", "path", "chart", "targetRevision")
 
@@ -76,7 +83,7 @@ class _Application:
         if self._context.snapshot.step.twin:  # a second release of the root shares the Application itself
             return [replace(self._node, failure=SKIPPED)]
         if not self._sources:
-            return [self._failed(Failure("it has no source that daytwo follows", remedy=BY_HAND))]
+            return [self._failed(Failure("it has no source that daytwo follows", remedy=BY_HAND), {})]
         parts: list[Order | Node] = []
         for index, source in enumerate(self._sources):
             if source.get("ref") and not source.get("path") and not source.get("chart"):
@@ -87,9 +94,8 @@ class _Application:
             except BadInput as error:
                 if self._context.charts:  # a repository may answer otherwise tomorrow
                     self._context.charts.is_settled = False
-                remedy = error.remedy if isinstance(error, OutOfReach) else ""
                 field = (*at, "path") if isinstance(error, _NoFolder) else ()
-                parts.append(self._failed(Failure(str(error), remedy=remedy, field=field)))
+                parts.append(self._failed(Failure.of(error)._replace(field=field), source))
         return parts
 
     def joined(self, parts: list[Node]) -> Node:
@@ -106,17 +112,21 @@ class _Application:
         failure = gravest(one for one in failures if one is not SKIPPED) or next(iter(failures), None)
         if failure and SKIPPED in failures and failure is not SKIPPED:
             failure = failure._replace(is_partial=False)
+        unfetched = [part for part in parts if part.failure is SKIPPED and not part.request]
         reads = {
-            "spec": self._spec,
+            "spec": {key: self._spec.get(key) for key in ("source", "sources", "destination")},
             "own": [one for one in self._sources if self._is_found(one)],
-            "parts": [part.reads or (part.request and part.request.compared) for part in parts],
+            "files": [
+                digest_of(self._context.tree, path) for one in unfetched for path in sorted(one.inputs)
+            ],
+            "parts": [part.request and part.request.compared for part in parts],
         }
         return replace(
             first,
             objects=tuple(objects.values()),
             failure=failure,
             state="skipped" if failure is SKIPPED else "applied",
-            mentions=lambda pattern: any(part.mentions(pattern) for part in parts),
+            inputs=frozenset(path for part in parts for path in part.inputs),
             reads=reads,
         )
 
@@ -147,26 +157,38 @@ class _Application:
             ref = ref._replace(namespace=owner.ref.namespace)
         return ref == owner.ref and bool(self._context.scenario.seeds) and not owner.applier
 
-    def _failed(self, failure: Failure) -> Node:
-        return replace(self._node, failure=failure, reads={"failure": failure.message})
+    def _failed(self, failure: Failure, source: Body) -> Node:
+        """Its repository may be this one after all."""
+        tree, folder = self._context.tree, folder_of(source)
+        files = (
+            join(".", name.partition("/")[2]) if name[:1] == "$" else join(folder, name)
+            for name in value_files(source)
+        )
+        inputs = reach(
+            tree,
+            [folder]
+            if failure is not SKIPPED and is_git(source) and folder != "." and tree.is_folder(folder)
+            else [],
+        )
+        return replace(
+            self._node, failure=failure, inputs=frozenset(filter(tree.is_file, files)).union(inputs)
+        )
 
     def _part(self, source: Body, at: FieldPath) -> Order | Node:
-        if any(is_unknown(text_at(source, name)) for name in _ADDRESS):
-            raise OutOfReach("its source is named with a variable that cannot be read", BY_HAND)
+        if self._context.is_unknown([source.get(name) for name in _ADDRESS]):
+            raise Unknowable("its source is named with a variable that cannot be read", BY_HAND)
         if not is_git(source):
             if "plugin" in source or not (source.get("chart") or "helm" in source):
                 raise OutOfReach("daytwo follows a packaged source only as a Helm chart", BY_HAND)
             return self._order(source, at, packaged_chart(source), self._context.tree)
-        tree = self._repositories.tree(source, self._fetches)
+        tree = self._repositories.tree(source, self._owner.ref)
         if not tree:
-            return replace(self._node, failure=SKIPPED)
+            return self._failed(SKIPPED, source)
         self._require_folder(tree, source)
         source = self._overridden(tree, source)
         tool, context = _tool(tree, source), self._context
         if tool == "helm":
-            chart = self._repositories.address(source)
-            if context.charts and tree is context.tree:
-                chart = chart._replace(digest=context.charts.digest(tree, chart.chart))
+            chart = self._repositories.address(source, self._owner.ref)
             return self._order(source, at, chart, tree)
         read = partial(plain_source.read, tree, source, tool, context.cache)
         plain = context.memo(("plain source", tree, key(source)), read)
@@ -180,9 +202,7 @@ class _Application:
             )
             for body, file in plain.objects
         )
-        return replace(
-            self._node, objects=tuple(objects), failure=plain.failure, reads={"files": plain.digest}
-        )
+        return replace(self._node, objects=tuple(objects), failure=plain.failure, inputs=plain.inputs)
 
     def _require_folder(self, tree: Tree, source: Body) -> None:
         folder, previous = folder_of(source), self._context.snapshot.previous
@@ -217,7 +237,7 @@ class _Application:
             referred = next((one for one in self._sources if one.get("ref") == ref and is_git(one)), None)
             if not referred:
                 raise BadInput(f"no git source has `ref: {ref}`, which a values file names")
-            return self._repositories.tree(referred, self._fetches)
+            return self._repositories.tree(referred, self._owner.ref)
 
         request = HelmSource(self._owner, source, at, files, context.tree).request(chart)
         # The Applications that a chart renders may read files that did change.

@@ -6,18 +6,17 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bot.deployers.argocd.repositories import folder_of
-from bot.git.traced import TracedTree, answers
+from bot.git.traced import TracedTree
 from bot.git.tree import Tree, join
 from bot.helm import manifests
-from bot.kube import documents, fields
 from bot.kube.objects import Body, dig, mapping_at, mappings_at, text_at, texts_at
 from bot.kustomize import build, inputs
 from bot.kustomize.inputs import OutOfSight
+from bot.kustomize.reach import reach
 from bot.model.snapshot import Failure
 from bot.plumbing import programs
 from bot.plumbing.cache import Cache
 from bot.plumbing.errors import BadInput
-from bot.project.manifests import scan
 
 BY_HAND = "Review it by hand."
 
@@ -27,7 +26,7 @@ _IMAGE = re.compile(r"(?:([^=]+)=)?(.*?)(?::([\w.*-]+))?(?:@(.+))?")
 class Plain(NamedTuple):
     objects: list[tuple[Body, str | None]]  # each with its file
     failure: Failure | None
-    digest: str  # of all that was read
+    inputs: frozenset[str]  # as of a Node
 
 
 class _Checkout(TracedTree):
@@ -48,34 +47,10 @@ def read(tree: Tree, source: Body, tool: str, cache: Cache) -> Plain:
         failure = Failure(str(error), remedy=BY_HAND, is_partial=bool(objects))
     except BadInput as error:
         failure = Failure(str(error))
-    # A build that lacks only its remote bases has read all that it needs from here.
-    is_read = not failure or (tool == "kustomize" and objects)
-    unread = "" if is_read else folder_digest(tree, folder)
-    return Plain(objects, failure, answers(tree, checkout.questions()) + unread)
-
-
-def folder_digest(tree: Tree, folder: str) -> str:
-    """What cannot be followed may read any file there, and whatever those files lead to."""
-    places = [folder]
-    paths: set[str] = set()
-    for place in places:
-        found = {path for path in tree.below(place) or [place] if not path.endswith(".md")} - paths
-        paths |= found
-        places += {named for path in found for named in _named_by(tree, path)}.difference(places)
-    return answers(tree, [("content", path) for path in sorted(paths) if tree.tracks(path)])
-
-
-def _named_by(tree: Tree, path: str) -> list[str]:
-    """The paths of the Applications in a file, or the bases and values files of a kustomization."""
-    folder, _, name = path.rpartition("/")
-    if name not in inputs.FILE_NAMES:
-        declared = scan(tree).get(path)
-        return [one for one in declared.applies if one != "."] if declared else []
-    try:
-        leaves = fields.leaves(documents.load(tree.read(path)), enter=lambda _: False)
-    except BadInput:
-        return []
-    return [join(folder, leaf) for _, leaf in leaves if isinstance(leaf, str) and leaf.startswith("../")]
+    inputs = {path for about, path in checkout.questions() if about == "content"}
+    if failure:
+        inputs |= reach(tree, [folder]) | ({folder} if tool == "plugin" else set())
+    return Plain(objects, failure, frozenset(() if tree.is_fetched else inputs))
 
 
 def _kustomized(tree: Tree, source: Body, cache: Cache) -> Iterator[tuple[Body, str | None]]:

@@ -4,17 +4,17 @@ import re
 from contextlib import suppress
 
 from bot.deployers.context import Context
-from bot.fetch import versions
+from bot.fetch.history import OWN_HISTORY
 from bot.git.remote import owner_and_name
 from bot.git.tree import Tree, join
 from bot.helm.sources import GitRef
-from bot.kube.objects import Body, mapping_at, mappings_at, text_at, texts_at
+from bot.kube.objects import Body, Ref, mapping_at, mappings_at, text_at, texts_at
 from bot.model.request import ChartSource
 from bot.model.snapshot import Node
 from bot.plumbing.errors import BadInput
 from bot.plumbing.globs import selected
 
-_PINNED = re.compile(r"[0-9a-f]{7,40}|refs/tags/.*|(.*[-/@_])?v?\d+\.\d+\.\d+.*")
+_PINNED = re.compile(r"(?=.*[a-f])[0-9a-f]{7,40}|refs/tags/.*")
 
 
 def sources_of(spec: Body) -> list[Body]:
@@ -60,27 +60,33 @@ class Repositories:
                     self._guessed.add(owner_and_name(text_at(source, "repoURL")))
 
     def is_own(self, source: Body) -> bool:
-        """Whether it names the files under review. A tag or a commit names older ones."""
-        revision = text_at(source, "targetRevision") or text_at(source, "revision") or "HEAD"
-        if not is_git(source) or _PINNED.fullmatch(revision) or versions.is_constraint(revision):
-            return False
+        """Whether it names this repository, at whatever revision."""
         project, patterns = owner_and_name(text_at(source, "repoURL")), self._context.scenario.sources
-        if patterns is None:
-            return project in self._guessed
+        if not is_git(source) or patterns is None:
+            return is_git(source) and project in self._guessed
         names = text_at(source, "repoURL").lower(), project, project.rpartition("/")[2]
         return any(selected(name, [pattern.lower()]) for name in names for pattern in patterns)
 
-    def address(self, source: Body) -> ChartSource:
-        if self.is_own(source):
-            return ChartSource("", folder_of(source), git_ref=())
+    def address(self, source: Body, application: Ref) -> ChartSource:
+        """A branch of this repository stands for the files under review, unless the change edits it."""
         revision = text_at(source, "targetRevision") or "HEAD"
-        return ChartSource(
-            text_at(source, "repoURL"), folder_of(source), revision, git_ref=GitRef(name=revision)
-        )
-
-    def tree(self, source: Body, fetches: bool) -> Tree | None:
-        """None for another repository that is not to be fetched."""
-        context = self._context
+        url, ref, charts = text_at(source, "repoURL"), GitRef(name=revision), self._context.charts
         if self.is_own(source):
+            if charts and re.search(r"[\d*]", revision):
+                charts.is_settled = False  # somebody may yet give a tag that name
+            is_tag = bool(charts and revision != "HEAD" and charts.history.is_tag(ref))
+            if not (is_tag or _PINNED.fullmatch(revision) or application in self._context.promoted):
+                return ChartSource("", folder_of(source), git_ref=())
+            url = OWN_HISTORY
+        return ChartSource(url, folder_of(source), revision, git_ref=ref)
+
+    def tree(self, source: Body, application: Ref) -> Tree | None:
+        """None for another repository or revision, if the change cannot affect the Application."""
+        context, address = self._context, self.address(source, application)
+        if not address.url:
             return context.tree
-        return context.charts.tree(self.address(source), context.tree) if context.charts and fetches else None
+        return (
+            context.charts.tree(address, context.tree)
+            if context.charts and context.renders(application)
+            else None
+        )

@@ -121,6 +121,7 @@ ARGOCD = Deployer(
     waits=_waits,
     reruns=_reruns,
     overlooks=_overlooks,
+    timing=("syncPolicy", "ignoreDifferences", "project", "info", "revisionHistoryLimit"),
     has_history=False,
     adopts=True,
     applies_crds="always",
@@ -133,6 +134,8 @@ APPLICATION_SET = Deployer(
     lambda owner: (
         dig(owner, "spec", "syncPolicy", "applicationsSync") not in ("create-only", "create-update")
     ),
+    timing=("syncPolicy", "strategy", "ignoreApplicationDifferences", "preservedFields"),
+    runs_helm=False,
     has_history=False,
     adopts=True,
 )

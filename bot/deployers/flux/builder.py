@@ -15,6 +15,7 @@ from bot.kube.objects import Resource, mapping_at, texts_at
 from bot.kustomize import batch, build, inputs
 from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import BuildInputs, OutOfSight
+from bot.kustomize.reach import reach
 from bot.plumbing import programs
 from bot.plumbing.cache import Cache
 from bot.plumbing.errors import BadInput
@@ -28,6 +29,7 @@ class Build(NamedTuple):
     broken: bool = False  # Flux would fail too
     over_limit: bool = False
     is_partial: bool = False  # they are right, and lack only what remote bases add
+    inputs: frozenset[str] = frozenset()  # as of a Node
 
 
 class Builder:
@@ -50,8 +52,8 @@ class Builder:
                 results = pool.map(
                     lambda one: _built(one, tree, cache) if isinstance(one, Recipe) else one, recipes
                 )
-                for name, result in zip(new, results, strict=True):
-                    self._builds.setdefault(name, result)
+                for (name, unit), recipe, result in zip(new.items(), recipes, results, strict=True):
+                    self._builds.setdefault(name, result._replace(inputs=_inputs(unit, recipe, tree)))
         builds = [self._builds[name] for name in names]
         if any(one.over_limit for one in builds):
             programs.OverLimit.note()  # for every scenario that uses the build, not only the first
@@ -111,3 +113,13 @@ _builders: WeakKeyDictionary[Tree, Builder] = WeakKeyDictionary()
 
 def builder_for(tree: Tree) -> Builder:
     return _builders.setdefault(tree, Builder())
+
+
+def _inputs(unit: Resource, recipe: Recipe | Build, tree: Tree) -> frozenset[str]:
+    if tree.is_fetched:
+        return frozenset()
+    if isinstance(recipe, Recipe):
+        files = (inputs.kustomization_file(tree, folder) for folder in recipe.inputs.kustomizations)
+        return frozenset(map(tree.origin, (*recipe.inputs.files, *filter(None, files))))
+    path = path_of(unit)
+    return reach(tree, [path, *(join(path, one) for one in texts_at(unit.body, "spec", "components"))])

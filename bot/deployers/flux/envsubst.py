@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bot.kustomize.inputs import OutOfSight
+from bot.model.unknown import placeholder
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput
 
@@ -104,13 +105,16 @@ class _Parser:
         return BadInput(f"Flux cannot read the expression ${{{start[0].strip() if start else ''}…")
 
 
-def evaluate(template: Template, values: Mapping[str, str | None], complete: bool) -> tuple[str, list[str]]:
-    """The text, and the variables that it needed and that are not defined.
+def evaluate(
+    template: Template, values: Mapping[str, str | None], complete: bool
+) -> tuple[str, list[str], set[str]]:
+    """The text, the variables that it needed and that are not defined, and those that are not known.
 
     An expression stays as `${NAME}` when its value is not known: None, or absent from `values`
     that are not `complete`.
     """
     undefined: list[str] = []
+    unknown: set[str] = set()
     room = limits.FILE_SIZE
 
     def spend(size: int) -> None:
@@ -124,7 +128,8 @@ def evaluate(template: Template, values: Mapping[str, str | None], complete: boo
             return part
         value = values.get(part.name, "" if complete else None)
         if value is None:
-            return f"${{{part.name}}}"
+            unknown.add(part.name)
+            return placeholder(part.name)
         spend(len(value))
         if part.operator in _DEFAULTS:
             return value or "".join(map(text_of, part.arguments))
@@ -137,7 +142,7 @@ def evaluate(template: Template, values: Mapping[str, str | None], complete: boo
             spend(len(value) ** 2 // 100)  # every length is tried
         return _transformed(value, part.operator, *arguments)
 
-    return "".join(map(text_of, template)), list(dict.fromkeys(undefined))
+    return "".join(map(text_of, template)), list(dict.fromkeys(undefined)), unknown
 
 
 def _transformed(value: str, operator: str, first: str = "", second: str | None = None) -> str:

@@ -1,19 +1,20 @@
 """Flux's helm-controller: from HelmReleases to the objects of their charts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.deployers.context import Context
 from bot.deployers.flux import releases
-from bot.deployers.flux.release_charts import chart_of
+from bot.deployers.flux.release_charts import chart_of, source_ref
 from bot.deployers.flux.release_values import values_of
 from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.deployers.flux.units import target_cluster
 from bot.deployers.releasing import Order, release_all
+from bot.git.tree import join
 from bot.kube import edges
-from bot.kube.objects import Ref, Resource, is_helm_release, mapping_at, mappings_at
+from bot.kube.objects import Ref, Resource, is_helm_release, mapping_at, mappings_at, text_at
 from bot.model.request import ReleaseRequest
 from bot.model.snapshot import Failure, Node
-from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import BadInput
 
 
 class HelmReleases:
@@ -40,17 +41,15 @@ class HelmReleases:
             try:
                 orders.append(self._order(owner))
             except BadInput as error:
-                failure = Failure(str(error), remedy=error.remedy if isinstance(error, OutOfReach) else "")
-                refused.append(Node(HELM_CONTROLLER, owner, failure=failure))
+                reads = {"named": [self._context.find(ref) for ref in _named_by(owner)]}
+                inputs = _local_chart(owner)
+                refused.append(
+                    Node(HELM_CONTROLLER, owner, failure=Failure.of(error), reads=reads, inputs=inputs)
+                )
         return [*refused, *release_all(orders, self._context)] if orders else refused
 
     def _has_values(self, owner: Resource) -> bool:
-        return all(
-            self._context.find(
-                owner.ref._replace(group="", kind=str(entry.get("kind")), name=str(entry.get("name")))
-            )
-            for entry in mappings_at(owner.body, "spec", "valuesFrom")
-        )
+        return all(self._context.find(ref) for ref in _named_by(owner) if not ref.group)
 
     def _order(self, owner: Resource) -> Order:
         spec, identity = mapping_at(owner.body, "spec"), releases.identity(owner.ref, owner.body)
@@ -84,3 +83,20 @@ class HelmReleases:
             renames_in_place=releases.renames_in_place(owner.body),
             stamp=chart.stamp,
         )
+
+
+def _named_by(owner: Resource) -> Iterator[Ref]:
+    """The objects that hold its chart and its values."""
+    spec = mapping_at(owner.body, "spec")
+    yield source_ref(
+        owner.ref, mapping_at(spec, "chartRef") or mapping_at(spec, "chart", "spec", "sourceRef")
+    )
+    for entry in mappings_at(spec, "valuesFrom"):
+        yield owner.ref._replace(group="", kind=str(entry.get("kind")), name=str(entry.get("name")))
+
+
+def _local_chart(owner: Resource) -> frozenset[str]:
+    """The folder that holds its chart, if its source should be this repository."""
+    spec = mapping_at(owner.body, "spec", "chart", "spec")
+    is_path = text_at(spec, "sourceRef", "kind") != "HelmRepository" and text_at(spec, "chart").strip("./")
+    return frozenset([join(text_at(spec, "chart").lstrip("/"))] if is_path else [])

@@ -1,18 +1,20 @@
 """Flux's kustomize-controller: from Kustomizations to the objects that they apply."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.deployers.context import Context
 from bot.deployers.flux import substitution
 from bot.deployers.flux.builder import Build, builder_for
-from bot.deployers.flux.model import KustomizationNode, Undefined, is_unknown
-from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER
+from bot.deployers.flux.model import KustomizationNode, Undefined
+from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER, TIMING
 from bot.deployers.flux.units import path_of, source_of, target_cluster
 from bot.deployers.post_render import with_metadata
 from bot.git.tree import Tree
 from bot.kube import kinds
-from bot.kube.objects import Ref, Resource, dig, is_kustomization, mapping_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_kustomization, mapping_at
 from bot.kustomize.inputs import OutOfSight
+from bot.kustomize.reach import reach
 from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing.errors import BadInput
 
@@ -81,8 +83,9 @@ class Kustomizations:
         try:
             tree = sources.open(source)
         except (BadInput, OutOfSight) as error:
-            failure = _failure(str(error), isinstance(error, BadInput))
-            return KustomizationNode(KUSTOMIZE_CONTROLLER, owner, failure=failure)
+            return self._unbuilt(
+                owner, Failure.of(error) if isinstance(error, BadInput) else _failure(str(error), False)
+            )
         if tree and tree.is_folder(path):
             return tree
         cause = f"its source, {source}, is not this repository"
@@ -92,12 +95,27 @@ class Kustomizations:
             )
         is_certain = bool(tree) and sources.is_certain(source)
         is_open = self._context.scenario.sources is None and not self._context.tree.is_folder(path)
-        return KustomizationNode(
-            KUSTOMIZE_CONTROLLER,
-            owner,
-            failure=_failure(cause, is_certain)._replace(field=("spec", "path") if tree else ()),
-            has_siblings=bool(tree) if is_open and not is_certain else None,
+        failure = _failure(cause, is_certain)._replace(field=("spec", "path") if tree else ())
+        if self._context.is_unknown(path):
+            return self._unbuilt(owner, Failure(cause, remedy=_GIVE_VARIABLES, is_unknowable=True))
+        return replace(
+            self._unbuilt(owner, failure), has_siblings=bool(tree) if is_open and not is_certain else None
         )
+
+    def _unbuilt(self, owner: Resource, failure: Failure) -> KustomizationNode:
+        """Its source may be this repository after all. Every repository has a root, which shows nothing."""
+        tree, path = self._context.tree, path_of(owner)
+        inputs = reach(tree, [path] if path != "." and tree.is_folder(path) else [])
+        return KustomizationNode(
+            KUSTOMIZE_CONTROLLER, owner, failure=failure, reads=self._reads(owner), inputs=inputs
+        )
+
+    def _reads(self, owner: Resource) -> Body:
+        source = mapping_at(self._context.find(source_of(owner)), "spec")
+        return {
+            "source": {key: value for key, value in source.items() if key not in TIMING},
+            "variables": substitution.variables(owner, self._context.find),
+        }
 
     def _apply(self, owner: Resource, build: Build) -> Node:
         tree = self._trees[owner.ref]
@@ -114,13 +132,15 @@ class Kustomizations:
         cluster, spec = target_cluster(owner), mapping_at(owner.body, "spec")
         objects: list[Resource] = []
         undefined, overridden = [], []
-        for built, (body, names) in zip(build.objects, results, strict=False):
+        self._context.unknown.update(name for one in results for name in one.unknown)
+        is_unknown = self._context.is_unknown
+        for built, (body, names, _) in zip(build.objects, results, strict=False):
             if not (body.get("apiVersion") and body.get("kind") and dig(body, "metadata", "name")):
                 cause = f"a {built.body.get('kind')} is left with no name, kind or apiVersion"
                 failures.append(Failure(cause + "".join(f"; ${{{name}}} is not defined" for name in names)))
                 continue
             ref = kinds.ref_of(body, "", cluster=cluster)
-            if variables.active and any(map(is_unknown, ref)):
+            if variables.active and is_unknown(ref):
                 cause = f"the variables in the name of {ref} are not known"
                 failures.append(Failure(cause, remedy=_GIVE_VARIABLES, is_unknowable=True, is_partial=True))
                 continue
@@ -135,15 +155,16 @@ class Kustomizations:
                 Resource(
                     ref,
                     with_metadata(body, mapping_at(spec, "commonMetadata")),
-                    source=built.source and tree.origin(built.source),
+                    source=tree.origin(built.source) if built.source and not tree.is_fetched else None,
                     applier=owner.ref,
                 )
             )
             self._context.applied.setdefault(ref, objects[-1])
         failure = gravest(failures)
-        return KustomizationNode(
-            KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,), tree=tree
+        node = KustomizationNode(
+            KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,)
         )
+        return replace(node, tree=tree, inputs=build.inputs, reads=self._reads(owner) if failure else {})
 
 
 def _failure(cause: str, is_certain: bool) -> Failure:

@@ -47,8 +47,3 @@ def without_folder(snapshot: Snapshot) -> Iterator[tuple[Resource, bool]]:
     for node in _kustomizations(snapshot):
         if node.owner and node.has_siblings is not None:
             yield node.owner, node.has_siblings
-
-
-def is_unknown(text: str) -> bool:
-    """Whether a value still holds a variable, whose source could not be read."""
-    return "${" in text

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from bot.deployers.context import Context
-from bot.deployers.flux.model import is_unknown
 from bot.fetch import versions
 from bot.git.tree import Tree, join
 from bot.helm.sources import GitRef
@@ -11,7 +10,7 @@ from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, mapping_at, text_at, texts_at
 from bot.model.request import ChartSource
 from bot.model.stamps import Stamp
-from bot.plumbing.errors import OutOfReach
+from bot.plumbing.errors import OutOfReach, Unknowable
 
 _GIVE_A_FIXTURE = (
     "Add that object to the `cluster` fixtures. If it is this repository, name it under `sources`."
@@ -29,24 +28,21 @@ class NamedChart(NamedTuple):
 def chart_of(owner: Resource, context: Context) -> NamedChart:
     """OutOfReach if an object on the way is not in sight."""
     if reference := mapping_at(owner.body, "spec", "chartRef"):
-        named = _by_reference(owner, _source_ref(owner.ref, reference), context)
+        named = _by_reference(owner, source_ref(owner.ref, reference), context)
     else:
         named = _by_spec(
             owner, mapping_at(owner.body, "spec", "chart", "spec"), ("spec", "chart", "spec"), context
         )
     source = named.source
-    if any(is_unknown(part) or part.startswith("ENC[") for part in (*source[:4], *(source.git_ref or ()))):
+    if context.is_unknown(source) or any(
+        part.startswith("ENC[") for part in (*source[:4], *(source.git_ref or ()))
+    ):
         remedy = "Give a stand-in for the object that holds the variable, as a `cluster` fixture."
-        raise OutOfReach(f"its chart, {source}, is named with a variable that cannot be read", remedy)
-    if source.url or not context.charts:
-        return named
-    files = tuple(join(path.rstrip("?").lstrip("/")) for path in named.values_files)
-    return named._replace(
-        source=source._replace(digest=context.charts.digest(named.tree, source.chart, files))
-    )
+        raise Unknowable(f"its chart, {source}, is named with a variable that cannot be read", remedy)
+    return named
 
 
-def _source_ref(beside: Ref, reference: Body) -> Ref:
+def source_ref(beside: Ref, reference: Body) -> Ref:
     namespace, kind, name = (
         reference.get("namespace") or beside.namespace,
         reference.get("kind"),
@@ -90,7 +86,7 @@ def _by_reference(owner: Resource, ref: Ref, context: Context) -> NamedChart:
 
 
 def _by_spec(holder: Resource, spec: Body, at: FieldPath, context: Context) -> NamedChart:
-    ref, chart = _source_ref(holder.ref, mapping_at(spec, "sourceRef")), text_at(spec, "chart")
+    ref, chart = source_ref(holder.ref, mapping_at(spec, "sourceRef")), text_at(spec, "chart")
     mark = "?" if spec.get("ignoreMissingValuesFiles") else ""
     files = tuple(f"{path}{mark}" for path in texts_at(spec, "valuesFiles"))
     stamp = Stamp(generation=[join(path.rstrip("?")) for path in files] not in ([], ["values.yaml"]))

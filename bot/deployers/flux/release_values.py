@@ -9,6 +9,7 @@ from bot.helm import values
 from bot.kube import documents, fields
 from bot.kube.objects import Body, Ref, Resource, data_of, is_secret, mapping_at, mappings_at
 from bot.model.request import ValuesLayer
+from bot.model.unknown import placeholder
 from bot.plumbing.errors import BadInput
 
 
@@ -38,7 +39,10 @@ def values_of(owner: Resource, context: Context) -> Values:
         is_hidden = not body or not data or "sops" in body or "ENC[AES" in str(data[key])
         text = None if is_hidden else str(data[key])
         if target:
-            value = f"${{{ref.name}.{key}}}" if text is None else _typed(text, bool(entry.get("literal")))
+            context.unknown.update([f"{ref.name}.{key}"] if text is None else [])
+            value = (
+                placeholder(f"{ref.name}.{key}") if text is None else _typed(text, bool(entry.get("literal")))
+            )
             # The path may lead into a list that `values` holds.
             merged = values.with_value(values.merged([merged, inline]), str(target), value)
             layer = values.with_value({}, str(target), value)

@@ -4,6 +4,10 @@ from bot.deployers import helm
 from bot.kube.objects import Body, dig, mapping_at
 from bot.model.deployer import Deployer, Options, Write, Writing
 
+TIMING = (
+    *("dependsOn", "interval", "retryInterval", "timeout", "wait", "healthChecks", "healthCheckExprs"),
+    *("suspend", "prune", "deletionPolicy", "secretRef", "serviceAccountName"),
+)
 _METHODS = {"True": True, "False": False, "enabled": True, "disabled": False}
 
 
@@ -66,6 +70,7 @@ HELM_CONTROLLER = Deployer(
     adopts=True,
     stamps_version=True,
     applies_crds="by policy",
+    timing=TIMING,
     api_group=".fluxcd.io",
 )
 KUSTOMIZE_CONTROLLER = Deployer(
@@ -75,6 +80,7 @@ KUSTOMIZE_CONTROLLER = Deployer(
     _prunes,
     _cascades,
     protection="kustomize.toolkit.fluxcd.io/prune: disabled",
+    timing=TIMING,
     runs_helm=False,
     adopts=True,
 )

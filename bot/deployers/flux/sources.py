@@ -13,17 +13,21 @@ from bot.kube.objects import Body, Ref, dig, mappings_at
 from bot.kustomize.inputs import OutOfSight
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Memo, key
-from bot.plumbing.errors import BadInput
+from bot.plumbing.errors import BadInput, OutOfReach
 from bot.plumbing.globs import selected
 
 GROUP = "source.toolkit.fluxcd.io"
 
 _GENERATOR = "source.extensions.fluxcd.io", "ArtifactGenerator"
 _MOST_LEVELS = 5
+_ADDRESS = re.compile(r"[\w@:/.~%+-]+")
 
 
 class Sources:
-    """`known` are the objects of the step so far and those of the cluster, whose bodies `find` gives."""
+    """`known` are the objects of the step so far and those of the cluster, whose bodies `find` gives.
+
+    `at_ref` gives the files of this repository at the ref that a source follows.
+    """
 
     def __init__(
         self,
@@ -32,7 +36,9 @@ class Sources:
         memo: Memo,
         find: Callable[[Ref], Body | None],
         known: Sequence[Collection[Ref]],
+        at_ref: Callable[[Ref], Tree],
     ) -> None:
+        self._at_ref = at_ref
         self._patterns = scenario.sources
         self._sync = scenario.seeds.sync if scenario.seeds else None
         self._synced = Ref(GROUP, *self._sync.source) if self._sync else None
@@ -60,6 +66,8 @@ class Sources:
         for generator, body, spec in self._artifacts(source) if level < _MOST_LEVELS else ():
             try:
                 return self._artifact(generator, body, spec, partial(self.open, level=level + 1))
+            except OutOfReach:
+                raise
             except (BadInput, OutOfSight) as error:
                 raise type(error)(f"{generator} does not make {source}: {error}") from None
         if not self._is_own(source):
@@ -67,9 +75,10 @@ class Sources:
         if root := self._roots.get(source):
             spec = {"copy": [{"from": f"@own/{root}/**", "to": "@artifact/"}]}
             return self._memo(("pushed", root, self._tree), partial(Artifact, spec, {"own": self._tree}))
+        tree = self._at_ref(source)
         if ignore := str(dig(self._find(source), "spec", "ignore") or ""):
-            return self._memo(("ignoring", ignore), partial(ArtifactTree, self._tree, ignore))
-        return self._tree
+            return self._memo(("ignoring", tree, ignore), partial(ArtifactTree, tree, ignore))
+        return tree
 
     def awaits_generator(self, source: Ref) -> bool:
         return source.kind == "ExternalArtifact" and not any(self._artifacts(source))
@@ -91,7 +100,7 @@ class Sources:
             return _named(source, self._patterns)
         if self._sync and self._synced and source.kind == self._synced.kind == "GitRepository":
             own, other = self._url(self._synced) or self._sync.url, self._url(source)
-            if own and other and "${" not in own + other:
+            if all(map(_ADDRESS.fullmatch, (own, other))):
                 return owner_and_name(own) == owner_and_name(other)
         return source in self._guessed
 

@@ -25,6 +25,7 @@ class Variables(NamedTuple):
 class Substituted(NamedTuple):
     body: Body
     undefined: tuple[str, ...] = ()
+    unknown: frozenset[str] = frozenset()
 
 
 def sources(unit: Resource) -> Iterator[Ref]:
@@ -70,9 +71,9 @@ def substitute(built: Built, variables: Variables) -> Substituted:
         return Substituted(built.body)
     try:
         template = envsubst.parse(built.text)
-        text, undefined = envsubst.evaluate(template, dict(variables.values), variables.complete)
+        text, undefined, unknown = envsubst.evaluate(template, dict(variables.values), variables.complete)
         body = documents.load(text)
     except BadInput as error:
         name = f"{built.body.get('kind')}/{dig(metadata, 'name')}"
         raise BadInput(f"substitution fails in {name}: {error}") from None
-    return Substituted(body if isinstance(body, dict) else {}, tuple(undefined))
+    return Substituted(body if isinstance(body, dict) else {}, tuple(undefined), frozenset(unknown))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from bot.fetch.archives import Archives, Wanted
 from bot.fetch.versions import example, is_constraint, satisfies
 from bot.git.tree import Tree, join
-from bot.helm.chart import chart_files, helmignore, metadata, unpacked
+from bot.helm.chart import chart_files, helmignore, unpacked
 from bot.helm.dependencies.declared import Dependency, declared, is_stale, locked
+from bot.kube import documents
 from bot.model.chart_file import ChartFile, loose_file
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, OutOfReach
@@ -129,7 +130,7 @@ class Build:
         files = chart_files(self.tree, source) if self.tree.is_file(join(source, "Chart.yaml")) else {}
         if "Chart.yaml" not in files:
             raise BadInput(f"there is no chart at {source}; correct its `repository`")
-        version = str(metadata(files["Chart.yaml"].read()).get("version"))
+        version = str(documents.mapping(files["Chart.yaml"].read()).get("version"))
         if constraint and not satisfies(version, constraint):
             advice = "update the dependency's version, and the lock if there is one"
             raise BadInput(f"{source} is at version {version}, not {constraint}; {advice}")
@@ -158,9 +159,9 @@ def _identity(entry: str, file: ChartFile, names: set[str]) -> tuple[str, str]:
     if packaged and packaged[1] in names:
         return packaged[1], packaged[2]
     if entry.endswith(".tgz"):
-        about = metadata(
+        about = documents.mapping(
             unpacked({entry: file}).get(f"{entry.removesuffix('.tgz')}.unpacked/Chart.yaml", b"")
         )
     else:
-        about = metadata(file.read())
+        about = documents.mapping(file.read())
     return str(about.get("name")), str(about.get("version"))

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from bot.fetch.versions import satisfies
 from bot.git.tree import Tree, join
 from bot.helm import values
-from bot.helm.chart import metadata, repository_file
+from bot.helm.chart import repository_file
+from bot.kube import documents
 from bot.kube.objects import dig, mappings_at
 from bot.model.chart_file import ChartFile
 from bot.model.scenario import Scenario
@@ -88,7 +89,7 @@ def _document(files: Mapping[str, ChartFile], names: tuple[str, ...]) -> dict[st
         if b"dependencies" in content:
             # `version: 1.10` is no number.
             quoted = re.sub(rb"(\bversion: +)([\d.]+)(?=[\s,}]|$)", rb'\1"\2"', content)
-            return metadata(quoted) or metadata(content)
+            return documents.mapping(quoted) or documents.mapping(content)
     return {}
 
 

@@ -9,9 +9,10 @@ from bot.kube.objects import Body, mapping_at
 from bot.kube.validation.refusal import UNKNOWN, Refusal, When
 from bot.plumbing.phrases import nearest, some
 
+UNKNOWN_VALUE = "<unknown>"
 # A variable that Flux could not be seen to substitute, a value that SOPS or Argo CD's Vault plugin fills
 # in, and daytwo's own stand-ins for a generated name and for the stamp on a chart's version.
-_PLACEHOLDER = re.compile(r"\$\{|ENC\[|<path:|<random>|\d\+(?:[\w.-]{1,99}\.)?next\b")
+_PLACEHOLDER = re.compile(r"<unknown>|ENC\[|<path:|<random>|\d\+(?:[\w.-]{1,99}\.)?next\b")
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text"),
     "integer": ((int,), "a whole number"),

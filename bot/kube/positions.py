@@ -38,6 +38,10 @@ class Text:
     def line(self, offset: int) -> int:
         return bisect_right(self.starts, offset)
 
+    def lines(self, path: FieldPath) -> range:
+        """Those of a field, in the last document that has it."""
+        return next(filter(None, (one.lines(path) for one in reversed(self.documents))), range(0))
+
     @cached_property
     def documents(self) -> list["Document"]:
         """Those that can be read."""

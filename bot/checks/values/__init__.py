@@ -40,16 +40,17 @@ List the values that only other tools read under `ignore`.
 
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from bot.checks import Check, Notes
+from bot.checks import Change, Check, Overview
+from bot.checks.values import idle
+from bot.checks.values.model import IdleValue, ValuesReview
 from bot.kube import fields
 from bot.model.findings import Occurrence
 from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.model.snapshot import Rehearsal
 from bot.model.steps import INSTALL
-from bot.model.values import IdleValue
 from bot.plumbing.globs import selected
 
 REMEDY = "Correct the key or delete the value. If another tool reads it, list it under the policy's `ignore`."
@@ -67,10 +68,31 @@ PARAMETERS = {
 }
 
 
-def note(rehearsal: Rehearsal, policy: Policy) -> Any:
-    review, ignored = rehearsal.values(), policy.params.get("ignore")
-    kept = (one for one in review.idle if not (ignored and _is_listed(one, ignored)))
-    return {"idle": [_occurrence(one).to_json() for one in kept], "files": list(review.files)}
+_reviews: WeakKeyDictionary[Change, ValuesReview] = WeakKeyDictionary()
+
+
+def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
+    """The values in objects. Those in files are for `across`."""
+    return (_occurrence(one) for one in _review(change, policy).idle if one.place.object)
+
+
+def note(change: Change, policy: Policy) -> Any:
+    review = _review(change, policy)
+    return {
+        "idle": [_occurrence(one).to_json() for one in review.idle if not one.place.object],
+        "files": review.files,
+    }
+
+
+def _review(change: Change, policy: Policy) -> ValuesReview:
+    if change.head.scenario.origin:
+        return ValuesReview()
+    if change not in _reviews:
+        _reviews[change] = idle.review(change)
+    review, ignored = _reviews[change], policy.params.get("ignore")
+    return review._replace(
+        idle=tuple(one for one in review.idle if not (ignored and _is_listed(one, ignored)))
+    )
 
 
 def _is_listed(value: IdleValue, patterns: list[str]) -> bool:
@@ -97,8 +119,9 @@ def _occurrence(value: IdleValue) -> Occurrence:
     )
 
 
-def across(notes: Notes, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
+def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
     """A value in a file is in use if any scenario that takes the file uses it."""
+    notes = overview.head.notes
     found = {
         scenario: [Occurrence.from_json(one) for one in note["idle"]] for scenario, note in notes.items()
     }
@@ -142,6 +165,7 @@ CHECK = Check(
     steps=("install",),
     remedy=REMEDY,
     parameters=PARAMETERS,
+    check=check,
     note=note,
     across=across,
     hides_values=True,

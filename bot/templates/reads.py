@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from bot.helm import chart
+from bot.kube import documents
 from bot.kube.objects import mappings_at
-from bot.model.values import Keys
 from bot.templates.expressions import Call, Expression, Literal, Selection
 from bot.templates.pieces import Piece, Scope, Templates
 
+Keys = tuple[str, ...]
 _ANY = "*"  # a key that only the render knows
 _LONGEST = 14  # keys in a path; a helper that calls itself would go on for ever
 _MOST_STEPS = 400_000
@@ -116,7 +116,7 @@ def _add_chart(
     reads: Reads, contents: Mapping[str, bytes], templates: Templates, folder: str, under: Keys
 ) -> None:
     inner = re.compile(re.escape(folder) + r"charts/[^/]+/(?=Chart\.yaml$)")
-    about = {found[0]: chart.metadata(contents[name]) for name in contents if (found := inner.match(name))}
+    about = {found[0]: documents.mapping(contents[name]) for name in contents if (found := inner.match(name))}
     # A library's helpers run with the values of the chart that uses it.
     own = tuple(
         f"{at}templates/" for at in (folder, *(at for at in about if about[at].get("type") == "library"))
@@ -131,7 +131,7 @@ def _add_chart(
     declared = [
         entry
         for name in ("Chart.yaml", "requirements.yaml")
-        for entry in mappings_at(chart.metadata(contents.get(folder + name, b"")), "dependencies")
+        for entry in mappings_at(documents.mapping(contents.get(folder + name, b"")), "dependencies")
     ]
     for entry in declared:
         name = str(entry.get("alias") or entry.get("name"))

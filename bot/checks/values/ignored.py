@@ -13,16 +13,16 @@ from itertools import islice
 from os.path import commonprefix
 from typing import Any
 
+from bot.checks.values import losses
+from bot.checks.values.effects import Effects, Group
+from bot.checks.values.model import IdleValue, Keys
+from bot.checks.values.release import Values, at
 from bot.helm import values
 from bot.kube.fields import MISSING
 from bot.kube.objects import Ref
 from bot.model.findings import emptied_field
-from bot.model.values import IdleValue, Keys
-from bot.review.values import losses
-from bot.review.values.effects import Effects, Group
-from bot.review.values.reads import Reads
-from bot.review.values.release import Values, at
 from bot.templates.pieces import Piece
+from bot.templates.reads import Reads
 
 MOST = 6  # suspects of one release that get renders of their own
 

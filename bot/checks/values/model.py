@@ -1,4 +1,4 @@
-"""Values that do nothing: what the review finds out with further renders, for the check `values`."""
+"""A value that does nothing."""
 
 from typing import Literal, NamedTuple
 

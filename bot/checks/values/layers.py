@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bot.checks.values.model import Keys, ValuePlace
+from bot.checks.values.written import written
 from bot.git.tree import Tree
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.objects import Body, Resource
+from bot.kube.positions import Text
 from bot.model.findings import Location, in_file
 from bot.model.snapshot import Node
-from bot.model.values import Keys, ValuePlace
-from bot.review.values.written import written
-from bot.trace import layers
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +32,13 @@ class Layer:
     def place(self, keys: Keys) -> ValuePlace:
         if self.holder:
             return ValuePlace(in_file(self.holder.source), self.holder.ref, self.path + keys)
-        return (
-            ValuePlace(next(iter(self._lines.locate(keys)), Location(self.file)))
-            if self.file
-            else ValuePlace()
+        return ValuePlace(
+            Location(self.file, next(iter(self._text.lines(keys)), None)) if self.file else None
         )
 
     @cached_property
-    def _lines(self) -> layers.Layer:
-        return layers.of_file(self.file, self.text)
+    def _text(self) -> Text:
+        return Text(self.text.decode("utf-8-sig", errors="replace"))
 
 
 def defaults(node: Node) -> Layer:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from bot.model.findings import Location
 from bot.model.snapshot import RenderedChart
+from bot.templates import marking
 from bot.templates.pieces import Piece, Scope, Templates
-from bot.trace import marking
 
 
 def reached(chart: RenderedChart, lines: Iterable[Location]) -> dict[Location, bool] | None:

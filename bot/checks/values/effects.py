@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from bot.checks.values.model import Keys
 from bot.cluster.api import Api
 from bot.helm import values
 from bot.helm.inputs import ReleaseSpec
-from bot.helm.release import LoadedChart, Variant
+from bot.helm.release import LoadedChart
+from bot.helm.renderer import Variant
 from bot.kube import fields, kinds
 from bot.kube.objects import Ref
-from bot.model import volatility
 from bot.model.chart_file import loose_file
 from bot.model.snapshot import Cluster, Node, Release
-from bot.model.values import Keys
 
 MOST_RENDERS = 7  # with markers, for one question
 _MARKER = "daytwo-marker"
@@ -60,20 +60,11 @@ class Effects:
     def has_effect(self, groups: Iterable[Group]) -> bool:
         """A render that fails depends on them too."""
         marked = self._render([_marker(keys, value) for group in groups for keys, value in group.items()])
-        if marked is None:
-            return True
-        changed = _differing(self._plain, marked)
-        return bool(changed) and (_MARKER in repr(marked) or not changed <= self._unstable)
+        return marked is None or not fields.is_same(self._plain, marked)
 
     @cached_property
     def _plain(self) -> Any:
         return self._render([])
-
-    @cached_property
-    def _unstable(self) -> set[fields.FieldPath]:
-        if not volatility.scan(self._loaded([]).mentions).vary:
-            return set()
-        return _differing(self._plain, self._render([], sample=1))
 
     @cached_property
     def _spec(self) -> ReleaseSpec:
@@ -90,16 +81,12 @@ class Effects:
     def _loaded(self, markers: list[str]) -> LoadedChart:
         return self._load(self._spec._replace(assignments=(*self._spec.assignments, *markers)))
 
-    def _render(self, markers: list[str], sample: int = 0) -> dict[int, Any] | None:
+    def _render(self, markers: list[str]) -> dict[int, Any] | None:
         chart = self._loaded(markers)
         api = Api(self._cluster, chart.inputs.kube, kinds.known(), chart.inputs.lookups, blind=False)
-        rendered = chart.render(self._release, api, (), Variant(sample=sample), runs_hooks=False)
+        rendered = chart.render(self._release, api, (), Variant(), runs_hooks=False)
         bodies = (one.body for one in rendered.objects if self._only in (None, one.ref))
         return None if rendered.failure else dict(enumerate(bodies))
-
-
-def _differing(one: Any, other: Any) -> set[fields.FieldPath]:
-    return {path for path, _, _ in fields.differences(one, other)}
 
 
 def _marker(keys: Keys, value: Any) -> str:

@@ -10,19 +10,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
+from bot.checks.values import layers
+from bot.checks.values.effects import Effects, Group
+from bot.checks.values.layers import Layer
+from bot.checks.values.model import IdleValue, Keys
 from bot.git.tree import Tree
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import MISSING
 from bot.kube.objects import Body
 from bot.model.snapshot import Node
-from bot.model.values import IdleValue, Keys
 from bot.plumbing.cache import Memo
 from bot.plumbing.phrases import nearest
-from bot.review.values import layers
-from bot.review.values.effects import Effects, Group
-from bot.review.values.layers import Layer
-from bot.review.values.reads import Reads, of_chart, of_texts
+from bot.templates.reads import Reads, of_chart, of_texts
 
 _MOST_VALUES = 500  # that get a marker
 # Top keys that are meant for other charts, or by their spelling for no chart.
@@ -111,6 +111,7 @@ class Comparison:
     base: Values | None  # None for a release that the change adds
     head: Values
     is_added: bool  # the base has no such values, if it has the chart
+    is_unknown: Callable[[object], bool]
 
     def idle(self) -> Iterator[IdleValue]:
         own, given = self._suspects(self._own()), self._suspects(self._given())
@@ -146,7 +147,7 @@ class Comparison:
                 yield _Suspect("overruled", keys, self.head.layer_of(keys), switch), keys, value
 
     def _unread(self, keys: Keys, value: Any, was: Any) -> tuple[Literal["unread", "lost"], Keys] | None:
-        if _FOR_OTHERS.fullmatch(keys[0]) or "${" in "".join(keys) or not (start := self.head.unread(keys)):
+        if _FOR_OTHERS.fullmatch(keys[0]) or self.is_unknown(keys) or not (start := self.head.unread(keys)):
             return None
         if was is not MISSING and self.base and not self.base.unread(keys):
             return "lost", start

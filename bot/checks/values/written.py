@@ -9,9 +9,9 @@ import yaml
 
 from bot.kube import documents
 from bot.kube.fields import FieldPath
+from bot.kube.positions import Text
 from bot.kube.validation.repeated_keys import Repeat, repeated_keys
 from bot.plumbing.errors import BadInput
-from bot.trace.positions import Text
 
 
 class Written(NamedTuple):

@@ -1,0 +1,72 @@
+"""The values of a scenario's releases that do nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from bot.checks import Change
+from bot.checks.values.effects import Effects
+from bot.checks.values.ignored import Ignored
+from bot.checks.values.model import IdleValue, ValuePlace, ValuesReview
+from bot.checks.values.release import Comparison, Values
+from bot.checks.values.written import written
+from bot.git.tree import Tree
+from bot.kube.objects import Ref
+from bot.model.findings import Location
+from bot.model.snapshot import Cluster, Node, Rehearsal, Snapshot
+
+
+def review(change: Change) -> ValuesReview:
+    releases = _releases(change, change.head, change.head_files)
+    idle = [one for release in releases.values() for one in _repeated(release)]
+    install, base = change.head.get("install"), change.base and change.base.get("install")
+    if not (install and base and change.base and change.base_files):
+        return ValuesReview(tuple(idle))
+    files: set[str | None] = set()
+    before = _releases(change, change.base, change.base_files)
+    for id, release in releases.items():
+        if id is not None and id not in (change.head.altered or ()):
+            continue
+        # A release that did not render at the base had its values all the same.
+        if id in before or id not in base.children:
+            idle += Comparison(before.get(id), release, change.adds_scenario, install.is_unknown).idle()
+        # In a derived scenario, nobody has set the switches.
+        if id in before and not change.head.scenario.origin:
+            idle += Ignored(before[id], release).idle()
+        files.update(layer.file for layer in (release.defaults, *release.layers))
+    return ValuesReview(tuple(_in_every_release(idle, install)), tuple(sorted(filter(None, files))))
+
+
+def _in_every_release(idle: list[IdleValue], install: Snapshot) -> Iterator[IdleValue]:
+    """One file or ConfigMap may hold the values of several charts."""
+    requests = (node.request for node in (install.children.values() if idle else ()))
+    users = Counter(
+        source
+        for request in filter(None, requests)
+        for source in {layer.holder.ref if layer.holder else layer.file for layer in request.layers}
+    )
+    alike = Counter((one.why, one.place) for one in idle)
+    for one in idle:
+        source = one.place.object or (one.place.location and one.place.location.path)
+        if one.why == "repeated" or not source or alike[one.why, one.place] >= users[source]:
+            yield one
+
+
+def _releases(change: Change, rehearsal: Rehearsal, tree: Tree) -> dict[Ref | None, Values]:
+    def values(node: Node, cluster: Cluster) -> Values:
+        return Values(node, tree, change.memo, partial(Effects, node, cluster, change.render))
+
+    return {
+        node.id: values(node, Cluster() if node.id else install.before)
+        for install in rehearsal.at(["install"])
+        for node in install.releases
+        if node.chart and not node.failure
+    }
+
+
+def _repeated(release: Values) -> Iterator[IdleValue]:
+    chart = release.node.chart
+    defaults = [release.defaults] if chart and "values.yaml" in chart.paths else []
+    for layer in (*defaults, *release.layers):
+        for keys, line, earlier, _ in written(layer.text).repeats if layer.file else ():
+            yield IdleValue("repeated", keys, ValuePlace(Location(str(layer.file), line)), str(earlier))
