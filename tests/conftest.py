@@ -19,6 +19,7 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(("DAYTWO_", "GIT_", "CI_"))]:
         if not name.startswith("GIT_SSL"):
             del os.environ[name]
+    os.environ["DAYTWO_DEPENDENCY_HOSTS"] = "127.0.0.1 localhost"
     folders = [programs.provide("helm", "4").parent]
     folders += [programs.locate(name).parent for name in ("kustomize", "redis-server")]
     os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])

@@ -13,7 +13,7 @@ from bot.templates.stand_ins import DRAWS, ORDERS
 # Only an action with one of these words is worth parsing.
 _WORDS = re.compile(
     rf"Release\b(?!\.(?:Name|Namespace|Service)\b)|Is(?:Install|Upgrade)|Revision|Files|APIVersions|to[A-Z]"
-    rf"|\b(?:lookup|{'|'.join((*DRAWS, *ORDERS))})\b"
+    rf"|\b(?:lookup|tpl|{'|'.join((*DRAWS, *ORDERS))})\b"
 )
 _OF_REVISION = {"IsInstall", "IsUpgrade", "Revision"}
 _IGNORES_ORDER = {"sortAlpha", "len", "has"}

@@ -196,7 +196,7 @@ def test_what_goes_with_an_application_or_is_pruned_by_it(repo):
     assert ["Delete=false" in one.remedy for one in found if one.objects[0].name == "cascaded"] == [True]
 
 
-def test_what_is_not_followed_is_a_warning_only_if_the_change_alters_it(repo):
+def test_what_is_not_followed_blocks_only_if_the_change_alters_it(repo):
     before = {
         "apps/a.yaml": application("edited", {"path": "edited"})
         + application("untouched", {"path": "untouched", "plugin": {}})
@@ -211,11 +211,11 @@ def test_what_is_not_followed_is_a_warning_only_if_the_change_alters_it(repo):
         "sites/north/a.yaml": settings("north"),
     }
     after = {"edited/main.jsonnet": "[]", "sites/north/a.yaml": settings("n"), "lost/a.yaml": None}
+    after["shared/a.yaml"] = settings("shown")
     found = graded(changed(repo, before, after))
     assert found == {
-        ("lost", "coverage", "warning"),
-        ("edited", "coverage", "warning"),
-        ("inflating", "coverage", "warning"),
-        ("sites", "coverage", "warning"),
+        ("edited", "coverage", "error"),
+        ("inflating", "coverage", "error"),
+        ("sites", "coverage", "error"),
         ("lost", "renders", "error"),
     }

@@ -1,10 +1,6 @@
-import re
-
 import pytest
-from bot.checks.converges.probes import wanted
 
-from bot.deployers.helm import HELM
-from bot.model import volatility
+from bot.templates.usage import of_text
 from tests.repos import reported
 
 CHANCE = "a value is drawn by chance"
@@ -127,16 +123,11 @@ def test_the_clock_shows_at_any_resolution_up_to_a_day(repo, deployer, severity,
     assert found(review(repo, deployer)) == dict.fromkeys(places, (severity, f"{effect}: {CLOCK}"))
 
 
-def test_a_date_in_utc_is_said_to_be_unchecked(repo):
+def test_a_date_in_utc_follows_the_clock(repo):
     repo.chart(config_map("day", 'utc: {{ dateInZone "2006-01-02" now "UTC" | quote }}'))
-    assert reported(review(repo)) == [
-        (
-            "new",
-            "info",
-            "converges",
-            "a field holds today's date: if it comes from `now`, it changes daily, which was not rehearsed",
-        )
-    ]
+    assert found(review(repo)) == {
+        ("day", "data.utc"): ("warning", f"every release changes the manifest: {CLOCK}")
+    }
 
 
 SHUFFLED = (
@@ -287,20 +278,15 @@ def test_chance_at_the_base_stays_existing_and_a_graver_cause_is_new(repo):
 
 
 @pytest.mark.parametrize(
-    ("source", "renders"),
+    ("source", "is_unsorted"),
     [
-        ("# the keys and values are set now\nname: {{ .Values.keys }} {{ .Values.now }}", 0),
-        ("{{ keys .Values.a | sortAlpha }} {{ len (keys .Values.a) }} {{ .Values.a | keys | len }}", 0),
-        ("{{ range (keys .Values.a | uniq | sortAlpha) }} {{ sortAlpha (keys $a) }}", 0),
-        ("{{ range keys .Values.a }}", volatility.MANY),
-        ("{{ range $key := keys $a }}", volatility.MANY),
-        ("{{ .Values.a | values | first }}", volatility.MANY),
-        ('{{ join "," (keys $a) }} {{ keys $b | sortAlpha }}', volatility.MANY),
-        ("{{ keys $a }}" + " " * volatility.LARGE, volatility.FEW),
-        ('{{ date "2006" now }}', 1),
-        ("{{ now.Unix }}", 1),
+        ("# the keys and values are set now\nname: {{ .Values.keys }} {{/* keys .Values.a */}}", False),
+        ("{{ keys .Values.a | sortAlpha }} {{ len (keys .Values.a) }} {{ .Values.a | keys | len }}", False),
+        ("{{ range (keys .Values.a | uniq | sortAlpha) }} {{ sortAlpha (keys $a) }}", False),
+        ("{{ range $key := keys $a }}", True),
+        ("{{ .Values.a | values | first }}", True),
+        ('{{ join "," (keys $a) }} {{ keys $b | sortAlpha }}', True),
     ],
-    ids=lambda value: str(value)[:40],
 )
-def test_the_source_picks_a_fixed_number_of_probes(source, renders):
-    assert len(list(wanted(HELM, lambda pattern: bool(re.search(pattern, source))))) == renders
+def test_only_a_call_that_is_not_sorted_follows_map_order(source, is_unsorted):
+    assert ("order" in of_text(source, is_template=True).traits) == is_unsorted

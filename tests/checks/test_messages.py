@@ -2,7 +2,7 @@ from bot.kube.redaction import Redactor
 from bot.model.findings import Occurrence
 from bot.model.messages import Message, variant, worded
 from bot.model.names import Names
-from bot.review.outcome import sealed
+from bot.review.judge import identified
 
 MESSAGES = {
     "gone": Message(
@@ -23,6 +23,8 @@ def test_absent_facts_drop_their_part_and_users_text_stays_text():
 
 
 def test_secrets_are_hidden_in_facts_but_codes_survive():
-    found = sealed(gone("hunter2-long", files=["renamed"]), Names(), Redactor(["hunter2-long", "renamed"]))
+    found = identified(
+        gone("hunter2-long", files=["renamed"]), Names(), Redactor(["hunter2-long", "renamed"])
+    )
     message = worded(Occurrence.from_json(found.to_json()), MESSAGES)
     assert message == ("(hidden) is gone: it was renamed", "keep (hidden)", ("see (hidden)",))

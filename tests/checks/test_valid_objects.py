@@ -129,13 +129,20 @@ def test_a_template_sees_the_version_as_a_vendor_spells_it(repo):
     assert "v1.30.4-gke.1348000" in message
 
 
-@pytest.mark.parametrize(("port", "severity"), [("none", "error"), ("${PORT}", "warning")])
-def test_the_chart_of_a_helm_release_is_checked(repo, port, severity):
+@pytest.mark.parametrize(
+    ("hidden", "severity"), [([], "error"), ([{"kind": "Secret", "name": "s"}], "warning")]
+)
+def test_a_variable_is_unknown_only_where_a_substitution_failed(repo, hidden, severity):
     source = {"kind": "GitRepository", "name": "repo"}
     web = release(
-        "web", interval="1m", chart={"spec": {"chart": "web", "sourceRef": source}}, values={"port": port}
+        "web",
+        interval="1m",
+        chart={"spec": {"chart": "web", "sourceRef": source}},
+        values={"port": "${PORT}"},
     )
-    platform(repo, [web])
+    platform(
+        repo, [unit("apps", interval="1m", prune=True, postBuild={"substituteFrom": hidden})], apps=[web]
+    )
     repo.chart(
         "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n"
         "spec:\n  ports:\n  - port: {{ int .Values.port }}",

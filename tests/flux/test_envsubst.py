@@ -27,15 +27,19 @@ VALUES = {"HOST": "db.eu.example", "EMPTY": "", "UP": "LOUD"}
     ],
 )
 def test_expressions(text, expected):
-    assert evaluate(parse(text), VALUES, complete=True) == (expected, [])
+    assert evaluate(parse(text), VALUES, complete=True) == (expected, [], set())
 
 
 def test_only_a_variable_that_is_needed_is_undefined():
-    assert evaluate(parse("${A}${UP:-${B}}${EMPTY:-${C}}${EMPTY}"), VALUES, True) == ("LOUD", ["A", "C"])
+    assert evaluate(parse("${A}${UP:-${B}}${EMPTY:-${C}}${EMPTY}"), VALUES, True) == (
+        "LOUD",
+        ["A", "C"],
+        set(),
+    )
 
 
 def test_an_unknown_value_is_neither_undefined_nor_defaulted():
-    assert evaluate(parse("${A} ${B:=b} ${UP}"), VALUES, complete=False) == ("${A} ${B} LOUD", [])
+    assert evaluate(parse("${A} ${B:=b} ${UP}"), VALUES, complete=False) == ("${A} ${B} LOUD", [], {"A", "B"})
 
 
 @pytest.mark.parametrize("text", ["${A", "${}", "${A-b}", "${list[@]}", "${!A}", "${{ a }}", "${A:-" * 99])
@@ -51,6 +55,6 @@ def test_expressions_that_multiply_their_text_are_stopped():
 
 @given(st.text(st.sampled_from("${}:-=/#%\\AUP1*[")))
 def test_escaped_text_comes_back_and_no_text_crashes(text):
-    assert evaluate(parse(text.replace("$", "$$")), {}, True) == (text, [])
+    assert evaluate(parse(text.replace("$", "$$")), {}, True) == (text, [], set())
     with suppress(BadInput):
         evaluate(parse("${UP" + text), VALUES, True)

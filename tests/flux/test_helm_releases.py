@@ -157,7 +157,7 @@ LOST = ("error", "data-loss", "PersistentVolumeClaim/disk")
     ("after", "expected"),
     [
         ([release(values={"disk": False})], [LOST]),
-        ([release(values={"disk": False}, suspend=True)], []),
+        ([release(values={"disk": False}, suspend=True)], [LOST]),
         ([], [LOST]),
         ([release("shop", releaseName="store", **DISK)], [("error", "data-loss", "HelmRelease/store"), LOST]),
         (
@@ -172,7 +172,7 @@ def test_what_flux_would_do_to_the_release(change, after, expected):
     assert news(change([release(**DISK)], after)) == expected
 
 
-def test_a_chart_out_of_reach_is_a_warning_only_if_its_release_changes(change):
+def test_a_chart_out_of_reach_blocks_only_if_its_release_changes(change):
     untouched = change([release()], [release(interval="2h")], dependency_hosts=())
     assert (news(untouched), untouched.unchecked) == ([], ())
     bumped = change([release()], [release(version="2.0.0")], dependency_hosts=())
@@ -306,7 +306,7 @@ def test_a_resource_set_is_named_as_not_checked_only_if_it_changes(change):
         spec = {"inputs": [{"version": version}]}
         return holder("ResourceSet", "apps", apiVersion="fluxcd.controlplane.io/v1", spec=spec)
 
-    named = [("warning", "coverage", "ResourceSet/apps")]
+    named = [("error", "coverage", "ResourceSet/apps")]
     assert news(change([resource_set("1")], [resource_set("2")])) == named
     needy = release(valuesFrom=[{"kind": "ConfigMap", "name": "from-the-set"}])
     before = [resource_set("1"), needy]
@@ -336,8 +336,8 @@ def test_values_that_a_new_version_renames_or_another_switch_overrules(change):
 def test_a_secret_that_a_chart_out_of_reach_may_write_is_no_error(repo, deploy):
     body = release()
     body["spec"]["chart"]["spec"]["sourceRef"]["name"] = "elsewhere"
-    kept = '(dig "data" "word" "" (lookup "v1" "Secret" .Release.Namespace "theirs") | b64dec)'
+    kept = '(dig "data" "word" "" (lookup "v1" "Secret" .Release.Namespace "store-login") | b64dec)'
     deploy(body, steps="[install, reconcile, steady]", text=LOGIN.replace(".Values.word", kept))
     (finding,) = [one for one in repo.check().findings if one.check == "converges"]
     assert finding.severity == "warning"
-    assert "all is well if HelmRelease/store writes it, whose objects were not seen" in finding.details
+    assert "unless HelmRelease/store provides it; daytwo cannot see all that this applies" in finding.details

@@ -25,7 +25,7 @@ def test_valid_objects_pass_on_every_version(kube):
     assert [found for body in OBJECTS if (found := refused(body, kube, CRD))] == []
 
 
-@pytest.mark.parametrize("placeholder", ["${VALUE}", "ENC[AES256_GCM,data:eA==]"])
+@pytest.mark.parametrize("placeholder", ["<unknown>", "ENC[AES256_GCM,data:eA==]"])
 def test_nothing_rests_on_a_placeholder(placeholder):
     for body in OBJECTS:
         for *path, key in list(places(body)):

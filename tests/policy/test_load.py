@@ -120,7 +120,7 @@ def test_all_errors_are_reported_at_once(repo):
         f'8: id: "a" is already defined at {FILE}:4',
         '10: scenarios[0]: YAML reads "!upgrade*" as a tag; quote text that begins with !',
         '11: with.requires: unknown key; did you mean "require"?',
-        '14: check: "dependency-graph" is the default policy of another check; choose a new id',
+        '13: with: "assert" is missing. The CEL condition that each of them must meet.',
         '16: "id" is missing. The policy\'s name in findings and waivers. '
         "That of a default policy overrides it.",
         '17: when: unknown variable "object"; did you mean "objects"?',

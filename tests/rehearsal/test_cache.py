@@ -90,16 +90,15 @@ def test_a_parse_error_does_not_stand_in_for_a_refusal_by_the_schema(repo):
     assert ["schema" in finding.message for finding in refused.findings] == [True]
 
 
-@pytest.mark.parametrize(("otherwise", "expected"), [("$kept.data.a", 3), ("randAlpha 20", 5)])
-def test_later_upgrades_share_a_render_once_two_of_them_agree(repo, otherwise, expected):
+@pytest.mark.parametrize(("otherwise", "expected"), [("$kept.data.a", 2), ("randAlpha 20", 4)])
+def test_a_render_that_draws_nothing_serves_every_later_upgrade(repo, otherwise, expected):
     found = '{{ $kept := lookup "v1" "ConfigMap" "default" "kept" }}\n'
     value = "{{ if .Release.IsInstall }}{{ randAlpha 20 }}{{ else }}{{ " + otherwise + " }}{{ end }}"
     repo.chart(found + config_map("kept", a="x") + "\n---\n" + config_map("other", a=value))
-    wanted = [STEPS["install"], repeat("reconcile"), FOURTH]
     with planned(Request(repo.path)) as plan:
         run = run_of(plan, plan.jobs[0], sides_of(plan, plan.jobs[0]))
-        run.rehearse({"head": wanted})
-    assert run.renders == expected
+        run.rehearse({"head": [STEPS["install"], repeat("reconcile"), FOURTH]})
+    assert run.renderer.renders == expected
 
 
 def test_a_change_to_one_scenario_renders_that_one_and_a_merged_head_is_the_next_base(repo):

@@ -60,14 +60,14 @@ def test_advisory_says_so_and_asks_for_no_waiver():
     assert "/daytwo waive" not in comment
 
 
-def test_the_comment_leads_with_what_was_not_checked_and_folds_what_can_wait():
-    gap = replace(PIN, check="coverage", fingerprint="gap")
+def test_the_comment_leads_with_the_findings_and_folds_what_can_wait():
+    gap = replace(PIN, is_gap=True, fingerprint="gap")
     warnings = [replace(PIN, fingerprint=f"w{number}", message=f"w{number}") for number in range(7)]
     note = replace(PIN, severity="info", fingerprint="note")
     comment = markdown.render(Report((note, *warnings, FLIP, gap), unchecked=("db",)))
     assert re.findall(r"(?:Not checked:\*\* `|finding `|<summary>)([\w ]+)", comment) == [
-        *("db", "gap", FLIP.fingerprint, "w0", "w1", "w2", "w3"),
-        *("More warnings", "w4", "w5", "w6", "1 new note", "note"),
+        *(FLIP.fingerprint, "w0", "w1", "w2", "w3"),
+        *("More warnings", "w4", "w5", "w6", "1 new note", "note", "db", "gap"),
     ]
 
 

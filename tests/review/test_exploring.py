@@ -117,13 +117,13 @@ def test_a_block_that_an_edited_condition_switches_off_has_not_turned_empty(chan
     assert summary(change(before, after, "{disk: true, big: true}")) == expected
 
 
-@pytest.mark.parametrize(("condition", "severity"), [("not .Values.keep", "info"), (".Values.auth", "error")])
-def test_a_secret_that_changes_because_a_switch_was_turned_off_is_a_note(repo, condition, severity):
+@pytest.mark.parametrize(("condition", "severity"), [("not .Values.keep", []), (".Values.auth", ["error"])])
+def test_a_secret_that_changes_because_a_switch_was_turned_off_is_no_fault(repo, condition, severity):
     repo.chart({"app.yaml": config_map()}, "{keep: true, auth: false}")
     base = repo.commit()
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {key: k{{ randAlpha 20 }} }"
     repo.chart({"key.yaml": f"{{{{ if {condition} }}}}\n{secret}\n{{{{ end }}}}"}, None)
-    assert [one.severity for one in repo.check(base=base, only=("converges",)).findings] == [severity]
+    assert [one.severity for one in repo.check(base=base, only=("converges",)).findings] == severity
 
 
 def test_with_explore_off_the_lines_are_only_listed(change):

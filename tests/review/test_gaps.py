@@ -86,7 +86,8 @@ def test_a_stored_waiver_of_renders_still_lets_the_chart_change(repo):
     waiver = "version: 1\nwaivers: [{policy: renders, reason: needs a host}]"
     base = started(repo, {"chart/templates/host.yaml": NEEDS_HOST, ".daytwo.yaml": waiver})
     repo.write(claim("uploads"))
-    assert news(repo.check(base=base)) == [("warning", "coverage")]
+    report = repo.check(base=base)
+    assert (news(report), report.unchecked) == ([], ("chart",))
 
 
 def test_mending_a_chart_says_that_the_upgrade_was_not_checked_and_blames_no_old_fault(repo):

@@ -43,7 +43,7 @@ def test_only_this_repositorys_source_has_its_paths_here(repo):
     repo.write(bootstrap("east", *theirs, *again, unit("typo", "./aps")) | {"apps/a.yaml": stream(MAP)})
     assert [(one.code, *map(str, one.objects)) for one in repo.check().findings] == [
         ("build", "Kustomization/typo"),
-        ("unseen", "Kustomization/theirs"),
+        ("unbuilt", "Kustomization/theirs"),
     ]
 
 
@@ -74,19 +74,18 @@ def test_a_cluster_cannot_slip_out_of_the_check(repo):
         ({"east/a.yaml": stream(unit("apps", "./apps")) + "["}, "fails"),
         ({"east/a.yaml": "{{ ["}, "chart-dropped"),
         ({".daytwo.yaml": "version: 1\nclusters: []"}, "chart-dropped"),
-        ({".daytwo.yaml": "version: 1\ncharts: []"}, "setting"),
     ):
         repo.write(files)
         assert [(severity, found) for severity, _, found in codes(repo.check(base=base))] == [("error", code)]
         repo.git("checkout", ".")
 
 
-def test_a_config_that_lists_only_charts_does_not_block_for_a_cluster(repo):
+def test_a_config_that_lists_only_charts_still_checks_clusters(repo):
     repo.chart(stream(thing("ConfigMap", "a", None)))
     repo.write(
         bootstrap("east", unit("typo", "./aps")) | {".daytwo.yaml": "version: 1\ncharts: [{path: chart}]"}
     )
-    assert codes(repo.check()) == [("warning", "renders", "build")]
+    assert codes(repo.check()) == [("error", "renders", "build")]
     assert "kind: ConfigMap" in repo.daytwo("render").stdout
 
 
@@ -98,7 +97,7 @@ def test_what_only_an_empty_cluster_lacks_is_told_once_for_each_provider(repo):
     assert (found.severity, found.code, len(found.objects)) == ("warning", "missing-at-start", 2)
 
 
-def test_encrypted_files_are_quiet(repo):
+def test_an_edit_to_encrypted_values_is_only_said_to_be_unchecked(repo):
     def secret(text):
         data = {"ZONE": f"ENC[AES256_GCM,data:{text},type:str]"}
         return thing(
@@ -112,7 +111,9 @@ def test_encrypted_files_are_quiet(repo):
     )
     base = repo.commit()
     repo.write(bootstrap("east", apps, secret("dHdv")))
-    assert reported(repo.check(base=base)) == []
+    assert reported(repo.check(base=base)) == [
+        ("new", "warning", "coverage", "not checked: encrypted values")
+    ]
 
 
 def test_the_defaults_are_dropped_only_if_other_values_render(repo):

@@ -1,4 +1,4 @@
-from bot.review import toggles
+from bot.plumbing import limits
 from tests.rehearsal.charts import config
 from tests.repos import reported
 
@@ -39,7 +39,7 @@ def test_a_flip_counts_where_a_changed_line_derives_the_same_scenario(repo):
 
 
 def test_flips_past_the_limit_are_named(repo, monkeypatch):
-    monkeypatch.setattr(toggles, "MOST", 1)
+    monkeypatch.setattr(limits, "TOGGLES", 1)
     units(repo, "a: {enabled: true}, b: {enabled: false}, untouched: {enabled: true}")
     base = repo.commit()
     units(repo, "a: {enabled: true, x: 1}, b: {enabled: false, x: 1}, untouched: {enabled: true}")

@@ -1,11 +1,12 @@
 import textwrap
 from contextlib import closing
 
-from bot.checks import SourceFiles, api_pinning
+from bot.checks import Overview, PolicyFiles, Version, api_pinning
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree
 from bot.model.policy import Policy
-from bot.plumbing.cache import Cache, FolderStore
+from bot.model.scenario import Project
+from bot.plumbing.cache import Cache, FolderStore, Memo
 from bot.report import json
 from tests.repos import reported
 
@@ -289,8 +290,9 @@ def test_a_second_run_reads_no_file_and_a_change_reads_few(repo, tmp_path):
         read.clear()
         with closing(Repository(repo.path)) as repository:
             tree = Counting(repository, repo.commit())
-            files = SourceFiles(tree, Cache(FolderStore(tmp_path / "cache")), {}, [policy])
-            return [*api_pinning.sources(files, policy)]
+            head, cache = Version(tree, Project(), {}, {}), Cache(FolderStore(tmp_path / "cache"))
+            overview = Overview(head, None, [policy], [], None, PolicyFiles(), True, None, cache, Memo())
+            return [*api_pinning.across(overview, policy)]
 
     read = []
     policy = Policy("api-pinning", "api-pinning", ())

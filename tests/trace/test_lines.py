@@ -77,6 +77,14 @@ def of(report, check):
     return [finding for finding in report.findings if finding.check == check and finding.state == "new"]
 
 
+def edited(repo, finding):
+    """The line of each of its occurrences."""
+    return {
+        line(repo, at)
+        for at in (finding.location, *(one.location for one in finding.related if one.role == "also"))
+    }
+
+
 def test_an_edited_value_is_found_through_helpers_copies_layers_and_subcharts(repo):
     templates = {
         "_helpers.tpl": HELPERS,
@@ -100,13 +108,13 @@ def test_an_edited_value_is_found_through_helpers_copies_layers_and_subcharts(re
         "prod.yaml| size: xl",
         "charts/part/templates/all.yaml| size: {{ .Values.size }}",
     ]
-    assert {line(repo, origin) for origin in finding.origins} == {
+    assert edited(repo, finding) == {
         "values.yaml| tier: edge",
         "values.yaml| role: two",
         "prod.yaml| zone: north",
         "prod.yaml| size: xl",
     }
-    assert report.stats.renders == 2 * 2 + 1  # one for all four objects, in both scenarios
+    assert report.stats.renders == 2 * 3  # one for all four objects, in both scenarios
     assert repo.check(base="HEAD").findings == report.findings
     assert repo.check(base="HEAD").stats.renders == 0
     repo.commit()
@@ -180,7 +188,9 @@ def test_an_unstable_value_is_at_the_draw_that_ran(repo):
         "data.stamp": 'templates/summed.yaml| stamp: "{{ .Release.Revision }}"',
         "data.sum": "templates/summed.yaml| {{ uuidv4 }}",
     }
-    assert found["stringData.leaf"].origins == (Location("chart/templates/secret.yaml", 1),)
+    assert Location("chart/templates/secret.yaml", 1) in [
+        one.location for one in found["stringData.leaf"].related
+    ]
 
 
 def test_a_deleted_object_is_at_the_line_that_removed_it(repo):
@@ -205,7 +215,7 @@ def test_a_deleted_object_is_at_the_line_that_removed_it(repo):
     found = of(repo.check(base="HEAD"), "data-loss")
     gone = [one.location for one in found if one.objects[0].kind == "Namespace"]
     assert gone == [Location("chart/templates/gone.yaml")]
-    assert {line(repo, origin) for one in found for origin in one.origins} == {
+    assert {text for one in found if one.excerpt for text in edited(repo, one)} == {
         "templates/all.yaml| name: new",
         "prod.yaml| keep: false",
         "templates/guarded.yaml| {{ if .Values.guard }}",
@@ -235,7 +245,7 @@ def test_a_field_is_found_in_kustomize_resources_and_patches(repo):
     write("new")
 
     (finding,) = of(repo.check(base="HEAD"), "immutable-fields")
-    assert {line(repo, origin) for origin in finding.origins} == {
+    assert edited(repo, finding) == {
         "apps/base/all.yaml| app: new-plain",
         "apps/shop/patch.yaml| app: new-file",
         "templates/all.yaml| value: new-inline",

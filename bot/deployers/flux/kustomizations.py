@@ -149,7 +149,7 @@ class Kustomizations:
             undefined += [(len(objects), Undefined(name, built.body, variables.active)) for name in names]
             # A manifest whose namespace is a variable is meant to be put anywhere.
             own, now = built.own_namespace, ref.name if ref.kind == "Namespace" else ref.namespace
-            if spec.get("targetNamespace") and own not in ("", now) and not is_unknown(own):
+            if spec.get("targetNamespace") and own not in ("", now) and "$" not in own:
                 overridden.append((len(objects), own))
             objects.append(
                 Resource(

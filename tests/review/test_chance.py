@@ -1,10 +1,7 @@
 """Chance, map order and the clock are not held against a change."""
 
-import time
-
 import pytest
 
-from bot.model import volatility
 from bot.model.names import Names
 from bot.plumbing.cache import FolderStore
 from tests.rehearsal.charts import config, config_map
@@ -69,14 +66,12 @@ def test_a_base_that_was_rendered_earlier_is_no_change(against):
 
     def warm(check):
         check(base="HEAD")
-        time.sleep(1)
 
     report = against(base, {"more.yaml": config_map("more", a="b")}, warm)
     assert moved(report) == []
     assert changed(report) == [("added", "ConfigMap/more", "")]
 
 
-@pytest.mark.slow
 def test_map_order_and_chance_are_no_change(against):
     sometimes = "{{ if eq (randInt 0 2) 0 }}\n" + claim("spare") + "{{ end }}\n"
     base = job(ORDER) + sometimes + "---\n" + config_map("hosts", all=ORDER)
@@ -101,9 +96,7 @@ def test_random_names_are_no_change_and_hide_no_real_one(against):
     ]
 
 
-@pytest.mark.slow
-def test_map_order_that_the_change_brings_is_new(against, monkeypatch):
-    monkeypatch.setattr(volatility, "MANY", 8)  # one render in eight is sorted by luck
+def test_map_order_that_the_change_brings_is_new(against):
     report = against(job(ORDER.replace("| join", "| sortAlpha | join")), job(ORDER))
     assert moved(report) == [("new", "error", "immutable-fields")]
 
