@@ -177,7 +177,7 @@ def test_a_chart_out_of_reach_blocks_only_if_its_release_changes(change):
     assert (news(untouched), untouched.unchecked) == ([], ())
     bumped = change([release()], [release(version="2.0.0")], dependency_hosts=())
     assert (news(bumped), bumped.unchecked) == (
-        [("warning", "coverage", "HelmRelease/store")],
+        [("error", "coverage", "HelmRelease/store")],
         ("HelmRelease/store",),
     )
     assert bumped.findings[0].excerpt.text.strip() == "version: 2.0.0"
