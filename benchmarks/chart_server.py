@@ -29,7 +29,7 @@ from typing import Any
 from bot.git.repository import Repository
 from bot.git.tree import CommitTree
 from bot.helm.chart import metadata, packaged_files
-from bot.helm.sources import Fetcher
+from bot.helm.fetcher import Fetcher
 from bot.model.chart_file import loose_file
 from bot.plumbing.cache import Cache, FolderStore, Memo
 from bot.plumbing.errors import BadInput, CannotCheck

@@ -101,8 +101,8 @@ def test_a_kustomize_that_fails_says_nothing_about_the_folder(repo, spoil, store
     tree = FolderTree(repo.path)
     spoil("kustomize", fault, 4, "build*")
     with pytest.raises(MachineFault):
-        build.build(tree, inputs.gather(tree, "app", []), {}, Cache(store))
-    (built,) = build.build(tree, inputs.gather(tree, "app", []), {}, Cache(store))
+        build.build(tree, inputs.gather(tree, "app", [], None, flux=True), {}, Cache(store))
+    (built,) = build.build(tree, inputs.gather(tree, "app", [], None, flux=True), {}, Cache(store))
     assert built.body["kind"] == "ConfigMap"
 
 

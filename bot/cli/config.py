@@ -16,6 +16,8 @@ from bot.policy.schema import of_any
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.schema import CONFIG
 from bot.project.starter import starter
+from bot.review.request import Request
+from bot.plumbing.escaping import printable
 
 File = StrEnum("File", ["config", "policy"])
 
@@ -27,6 +29,8 @@ def schema(of: Annotated[File, typer.Argument(help="The kind of file.")] = File.
 
 def init(repo: options.Repo = Path()) -> None:
     """Write a .daytwo.yaml for the charts and clusters in a repository."""
+    from bot.review.survey import survey
+
     tree = options.working_tree(repo)
     if present := find_config(tree):
         raise CannotCheck(f"{present.name} exists already; edit it, or delete it to start again")
@@ -39,4 +43,6 @@ def init(repo: options.Repo = Path()) -> None:
     roots = {one.chart: one.root_kind for one in scenarios}
     charts = ", ".join(count(number, noun) for noun, number in Counter(roots.values()).items())
     print(f"wrote {os.path.relpath(tree.root / config.name)}: {charts}, {count(len(scenarios), 'scenario')}")
-    print("next: daytwo check")
+    found = survey(Request(tree.root, store=options.local_store()))
+    hosts = [f"for the bot: DAYTWO_DEPENDENCY_HOSTS='{' '.join(sorted(found.hosts))}'"] * bool(found.hosts)
+    print(*map(printable, (*found.lines(), *hosts, "next: daytwo check")), sep="\n")

@@ -37,7 +37,7 @@ def diff(
     report = review(options.request(repo, base, head, config, scenario, chart, no_cache, merged))
     if report.error is not None:
         raise CannotCheck(report.error)
-    if not report.stats.scenarios and not report.changes:
+    if report.is_empty and not report.changes:
         raise CannotCheck(f"no chart or cluster in {repo}")
     if format == Format.markdown:
         blocks = digest.markdown(report.changes, code(wording.command(report, "diff")))

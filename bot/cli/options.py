@@ -16,6 +16,7 @@ from bot.project.clusters import clusters
 from bot.project.config import NAMES
 from bot.project.reading import SUFFIXES
 from bot.review.request import Request
+from bot.fetch import git_logins
 
 Repo = Annotated[Path, typer.Argument(help="The repository, or a folder in it.")]
 Base = Annotated[
@@ -71,6 +72,7 @@ def request(
         charts=tuple(glob for chart in charts or () for glob in _globs(chart, repo.resolve(), root))
         or within,
         store=None if no_cache else local_store(),
+        logins=git_logins.of_user,
         merged="yes" if merged else "no",
     )
 

@@ -12,12 +12,15 @@ from bot.helm import values
 from bot.helm.inputs import Inputs, ReleaseSpec, local_files
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
-from bot.helm.sources import Fetcher, GitRef
+from bot.helm.fetcher import Fetcher, GitRef
 from bot.kube.objects import Body
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
 from bot.plumbing.cache import Cache, Memo, key
 from bot.plumbing.errors import BadInput
+from weakref import WeakKeyDictionary
+
+
 
 
 class Charts:
@@ -28,7 +31,7 @@ class Charts:
         gather: Callable[[ReleaseSpec], Inputs],
         history: History,
     ) -> None:
-        self._fetcher = fetcher
+        self.fetcher = fetcher
         self._renderer = renderer
         self._gather = gather
         self.history = history
@@ -46,9 +49,12 @@ class Charts:
             self.is_settled = False
             raise
 
+    def of_spec(self, spec: ReleaseSpec) -> LoadedChart:
+        return LoadedChart(self._gather(spec), self._renderer)
+
     def packaged(self, source: ChartSource) -> Mapping[str, ChartFile]:
         """The files of a chart in a chart repository or a registry."""
-        files = self._fetcher.chart(source.url, source.chart, source.version, source.digest, source.layer)
+        files = self.fetcher.chart(source.url, source.chart, source.version, source.digest, source.layer)
         self.is_settled &= bool(source.digest) or versions.is_exact(source.version)
         return files
 
@@ -61,7 +67,7 @@ class Charts:
             self.is_settled = False
             return self.history.tree(ref) or own
         self.is_settled &= bool(ref.commit or (ref.tag and not ref.semver and not ref.name))
-        return self._fetcher.tree(source.url, ref)
+        return self.fetcher.repositories.tree(source.url, ref)
 
     def _load(self, request: ReleaseRequest, own: Tree, flux: bool) -> LoadedChart:
         source = request.source
@@ -70,7 +76,7 @@ class Charts:
             readable = {name: file.read for name, file in files.items()}
         else:
             tree = self.tree(source, own)
-            files = self._fetcher.git_chart(tree, source.chart, flux, source.ignore)
+            files = self.fetcher.git_chart(tree, source.chart, flux, source.ignore)
             files = {
                 name: file._replace(path=tree.origin(file.path) if file.path and not source.url else None)
                 for name, file in files.items()
@@ -80,7 +86,7 @@ class Charts:
         if request.values_files:
             files = {**files, "values.yaml": _as_file(_defaults(request.values_files, readable))}
         spec = ReleaseSpec(request.name, files, (_as_file(request.values),), request.assignments)
-        return LoadedChart(self._gather(spec), self._renderer)
+        return self.of_spec(spec)
 
 
 def _defaults(wanted: tuple[str, ...], readable: Mapping[str, Callable[[], bytes]]) -> Body:
@@ -105,7 +111,9 @@ def with_files(request: ReleaseRequest, tree: Tree, cache: Cache) -> tuple[Relea
     if request.source.url:
         return request, frozenset(paths)
     chart = request.source.chart
-    files = local_files(tree, chart, [_as_file(request.values)], cache)
+    # Values matter only if `tpl` may read a file through them, and most releases of a chart share the answer.
+    given = (_as_file(request.values),) if "Files" in repr(request.values) else ()
+    files = dict(tree.memo(("chart's files", chart, *(one.digest for one in given)), partial(local_files, tree, chart, given, cache)))
     further = (chart, *(join(path.rstrip("?").lstrip("/")) for path in request.values_files))
     files |= {tree.origin(path): tree.digest(path) for path in further if tree.is_file(path)}
     source = request.source._replace(digest=key(sorted(files.items())))

@@ -33,6 +33,7 @@ class Context:
     # The GitRepositories and Applications whose ref the change edits, each with its ref on this side.
     promoted: Mapping[Ref, GitRef] = field(default_factory=dict)
     unknown: set[str] = field(default_factory=set)  # as `Snapshot.unknown`, so far
+    is_outline: bool = False  # only to learn what the tree reads, so nodes that name no others are not built
     variant: Variant = field(default_factory=Variant)
     memo: Memo = field(default_factory=Memo)  # shared by the steps of one side
 

@@ -1,6 +1,6 @@
-"""The root of a cluster: the objects that somebody applied to start Flux or Argo CD off."""
+"""The root of a cluster: what kubectl applies, be it an overlay or the objects that start Flux or Argo CD off."""
 
-from bot.deployers.flux.builder import Build, builder_for
+from bot.deployers.flux.builder import builder_for
 from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.git.tree import Tree
 from bot.helm.release import plain_objects
@@ -11,8 +11,18 @@ from bot.model.deployer import Deployer, Write
 from bot.model.scenario import Scenario, Sync
 from bot.plumbing.cache import Cache
 from bot.plumbing.errors import BadInput, OutOfReach
+import re
+from dataclasses import replace
+from bot.deployers.argocd import plain_source
+from bot.deployers.building import Build
+from bot.deployers.context import Context
+from bot.deployers.flux.units import path_of
+from bot.fetch.history import OWN_HISTORY
+from bot.kube.objects import mapping_at
+from bot.kustomize.build import Built
+from bot.model.snapshot import Failure
 
-_NAMESPACE = "default"
+NAMESPACE = "default"
 
 # Nobody is known to delete what leaves those files.
 KUBECTL = Deployer(
@@ -26,37 +36,57 @@ KUBECTL = Deployer(
 )
 
 
-def seeds(scenario: Scenario, tree: Tree, cache: Cache) -> tuple[Resource, ...]:
-    """BadInput if they cannot be read."""
+def root(context: Context) -> Build:
+    """The objects of a cluster's root, each with its file."""
+    scenario, tree = context.scenario, context.tree
     assert scenario.seeds
-    if scenario.seeds.sync:
-        return (_sync(scenario.seeds.sync, tree, cache),)
-    if scenario.seeds.files:
-        return plain_objects({path: tree.read(path) for path in scenario.seeds.files}, _NAMESPACE)
-    build = _build(_kustomization(Sync(scenario.chart)), tree, cache)
-    if build.broken:
-        raise BadInput(str(build.problem))
-    if build.problem:
-        raise OutOfReach(build.problem, "Review it by hand, or list a folder that builds under `clusters`.")
-    return tuple(
-        Resource(kinds.ref_of(one.body, _NAMESPACE), one.body, source=one.source) for one in build.objects
-    )
+    sync, files = scenario.seeds.sync, scenario.seeds.files
+    if not (sync or files or scenario.seeds.is_application):
+        return plain_source.read(tree, {"path": scenario.chart}, "kustomize", context, True)
+    inputs = frozenset(filter(None, [sync.file] if sync else files))
+    try:
+        if sync:
+            objects: tuple[Resource, ...] = (_sync(sync, context),)
+        elif files:
+            objects = plain_objects({path: tree.read(path) for path in files}, NAMESPACE)
+        else:
+            objects = (_application(scenario),)
+    except BadInput as error:
+        return Build(failure=Failure.of(error), inputs=inputs)
+    return Build(tuple(Built(one.body, "", one.source, "") for one in objects), inputs=inputs)
 
 
-def _sync(sync: Sync, tree: Tree, cache: Cache) -> Resource:
-    """As it applies itself, with the patches of its own folder."""
-    seed = _kustomization(sync)
+def _sync(sync: Sync, context: Context) -> Resource:
+    """As it applies itself, with the patches of its own folder. Its path may be given only by those."""
+    tree, seed = context.tree, _kustomization(sync)
     if sync.file:
         written = plain_objects({sync.file: tree.read(sync.file)}, sync.namespace)
-        seed = next((one for one in written if one.ref == seed.ref), seed)
-    for built in _build(seed, tree, cache).objects if tree.is_folder(sync.path) else ():
-        if is_kustomization(ref := kinds.ref_of(built.body, "")) and ref == seed.ref:
-            return Resource(ref, built.body, source=built.source or sync.file)
+        seed = _at(next((one for one in written if one.ref == seed.ref), seed), sync.path)
+    for built in builder_for(tree).builds([seed], tree, context)[0].objects if tree.is_folder(sync.path) else ():
+        if kinds.ref_of(built.body, "") == seed.ref:
+            own = Resource(seed.ref, built.body, source=built.source or sync.file)
+            return _at(own, sync.path) if "$" in path_of(own) else own
     return seed
 
 
-def _build(unit: Resource, tree: Tree, cache: Cache) -> Build:
-    return builder_for(tree).builds([unit], tree, cache)[0]
+def _at(unit: Resource, path: str) -> Resource:
+    spec = mapping_at(unit.body, "spec")
+    return unit if path_of(unit) == path else replace(unit, body=unit.body | {"spec": spec | {"path": f"./{path}"}})
+
+
+def _application(scenario: Scenario) -> Resource:
+    """For a folder that the config says Argo CD applies, from an Application that is not in sight."""
+    ref = Ref("argoproj.io", "Application", "argocd", re.sub(r"[^a-z0-9]+", "-", scenario.name.lower()).strip("-"))
+    spec = {
+        "project": "default",
+        "source": {"repoURL": OWN_HISTORY, "path": scenario.chart},
+        "destination": {"name": "in-cluster", "namespace": NAMESPACE},
+        "syncPolicy": {"automated": {"prune": True}},
+    }
+    metadata = {"name": ref.name, "namespace": ref.namespace}
+    return Resource(ref, {"apiVersion": "argoproj.io/v1alpha1", "kind": ref.kind, "metadata": metadata, "spec": spec})
+
+
 
 
 def _kustomization(sync: Sync) -> Resource:
@@ -77,7 +107,3 @@ def _kustomization(sync: Sync) -> Resource:
     return Resource(ref, body)
 
 
-def inputs(scenario: Scenario, tree: Tree) -> frozenset[str]:
-    assert scenario.seeds
-    sync, files = scenario.seeds.sync, scenario.seeds.files
-    return frozenset(filter(None, [sync.file] if sync else files or reach(tree, [scenario.chart])))

@@ -25,8 +25,9 @@ from bot.model.stamps import Stamp
 from bot.plumbing import programs
 from bot.plumbing.cache import Memo
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.errors import Skipped
 
-SKIPPED = Failure("the change cannot affect it", remedy="Run daytwo check with no base.")
+SKIPPED = Failure.of(Skipped())
 # These steps stand for any later release, so every chart is released again although nothing has changed.
 _RELEASED_AGAIN = ("reconcile", "steady")
 _GIVE_FIXTURES = (
@@ -74,7 +75,7 @@ class _Releasing:
         order, context, old = self._order, self._context, self._old
         is_selected = order.is_needed or context.renders(order.owner.ref)
         if not context.charts or not is_selected or self._step.twin:
-            return replace(self._node, failure=SKIPPED, state="skipped")
+            return replace(self._node, failure=SKIPPED)
         is_same = old and old.request and fields.is_same(old.request.compared, order.request.compared)
         if old and is_same and order.deployer.has_history and self._step.id.step not in _RELEASED_AGAIN:
             return replace(old, owner=order.owner, state="idle")

@@ -10,8 +10,15 @@ from bot.fetch.mirrors import mirrored
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 
 _SERVICE = "/info/refs?service=git-upload-pack"
-_LINE = re.compile(rb"([0-9a-f]{40}) (HEAD|refs/[^\s\0:*]+)")
-_USE_A_MIRROR = "Name a mirror in DAYTWO_MIRRORS that serves it over HTTPS with no login."
+_LINE = re.compile(rb"([0-9a-f]{40})[ \t](HEAD|refs/[^\s\0:*]+)")
+_USE_A_MIRROR = (
+    "If it is on the bot's own GitLab, list it in DAYTWO_SOURCE_PROJECTS. Else name a mirror in DAYTWO_MIRRORS "
+    "that serves it with no login."
+)
+
+
+class WantsLogin(OutOfReach):
+    """A stranger cannot fetch it."""
 
 
 class GitRef(NamedTuple):
@@ -27,6 +34,7 @@ class GitRef(NamedTuple):
 class Refs(NamedTuple):
     url: str  # after mirrors and redirects
     commits: Mapping[str, str]  # by full name
+    login: Mapping[str, str] | None = None  # git's environment, if it takes one
 
     def find(self, ref: GitRef) -> str:
         """A full name or a commit's id."""
@@ -76,20 +84,22 @@ def address(url: str, network: Network) -> str:
     """Where to ask, less any login: a repository that wants one is out of reach."""
     url = mirrored(re.sub(r"^(https?://)[^/]*@", r"\1", url), network.mirrors).rstrip("/")
     if not re.fullmatch(r"https?://[^?#]+", url):
-        raise OutOfReach(f"{shown(url)} is not a git repository over HTTP", _USE_A_MIRROR)
+        raise WantsLogin(f"{shown(url)} is not a git repository over HTTP", _USE_A_MIRROR)
     return network.admitted(url)
 
 
 def listed(url: str, network: Network) -> Refs:
     answer = Client(network, leaves_host=False).get(url + _SERVICE, verify=_verify)
     if answer.status in (401, 403, 404):  # servers hide a private repository behind any of these
-        raise OutOfReach(f"{url} wants a login or does not exist ({answer.status})", _USE_A_MIRROR)
+        raise WantsLogin(f"{url} wants a login or does not exist ({answer.status})", _USE_A_MIRROR)
     if b"# service=git-upload-pack" not in answer.body()[:40] or not answer.url.endswith(_SERVICE):
         raise OutOfReach(f"{url} does not answer as a git server", _USE_A_MIRROR)
-    # An annotated tag is listed twice, the second time with its commit.
-    lines = _LINE.findall(answer.content)
-    commits = {name.decode(errors="replace").removesuffix("^{}"): id.decode() for id, name in lines}
-    return Refs(answer.url.removesuffix(_SERVICE), commits)
+    return Refs(answer.url.removesuffix(_SERVICE), commits_in(answer.content))
+
+
+def commits_in(listing: bytes) -> dict[str, str]:
+    """An annotated tag is listed twice, the second time with its commit."""
+    return {name.decode(errors="replace").removesuffix("^{}"): id.decode() for id, name in _LINE.findall(listing)}
 
 
 def _verify(answer: Answer) -> None:

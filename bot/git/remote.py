@@ -12,8 +12,10 @@ from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
 from bot.plumbing import faults, limits
 from bot.plumbing.errors import BadInput, CannotCheck, HostFault, OutOfReach
+from collections.abc import Mapping
 
 _INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
+OF_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+)")  # set in a hook
 _SETTINGS = {
     "http.extraHeader": "",  # first, so that a login can fill it in
     "core.hooksPath": os.devnull,
@@ -24,8 +26,8 @@ _SETTINGS = {
     "gc.pruneExpire": "1.day.ago",
     "maintenance.autoDetach": "false",
 }
-_REFUSAL = re.compile(r"could not read Username|error: (30\d|40[134])|does not allow|certificate")
-_INSTEAD = "Publish the chart in a chart repository or a registry."
+_REFUSAL = re.compile(r"could not read Username|error: (30\d|40[134])|does not allow|certificate|denied|not found|not be found|Authentication|Host key|ssh: not|cannot run ssh")
+_INSTEAD = "Check the address and the login, or name a mirror in DAYTWO_MIRRORS."
 
 
 def owner_and_name(url: str) -> str:
@@ -56,12 +58,18 @@ def command(folder: Path, size: int, *arguments: str) -> list[str]:
     return [*bounded, "git", f"--git-dir={folder}", *arguments]
 
 
-def shallow_tree(url: str, wanted: str, folder: Path, seconds: float) -> Tree:
-    """One commit, by its id or a ref's full name, fetched with no login into an empty folder."""
-    _git(url, folder, seconds, "init", "--quiet", "--bare", "--template=")
+def listed(url: str, folder: Path, seconds: float, login: Mapping[str, str]) -> str:
+    """The lines of `git ls-remote`."""
+    _git(url, folder, seconds, None, "init", "--quiet", "--bare", "--template=")
+    return _git(url, folder, seconds, login, "ls-remote", "--", url)
+
+
+def shallow_tree(url: str, wanted: str, folder: Path, seconds: float, login: Mapping[str, str] | None) -> Tree:
+    """One commit, by its id or a ref's full name, fetched into an empty folder. `login` is git's environment."""
+    _git(url, folder, seconds, None, "init", "--quiet", "--bare", "--template=")
     options = "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"
-    _git(url, folder, seconds, "fetch", *options, "--", url, wanted)
-    commit = _git(url, folder, seconds, "rev-parse", "--verify", "FETCH_HEAD^{commit}")
+    _git(url, folder, seconds, login, "fetch", *options, "--", url, wanted)
+    commit = _git(url, folder, seconds, None, "rev-parse", "--verify", "FETCH_HEAD^{commit}")
     # In a git hook, the environment names the user's repository.
     repository = Repository(folder, {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": f"{folder}/objects"})
     try:
@@ -73,14 +81,14 @@ def shallow_tree(url: str, wanted: str, folder: Path, seconds: float) -> Tree:
     return tree
 
 
-def _git(url: str, folder: Path, seconds: float, *arguments: str) -> str:
+def _git(url: str, folder: Path, seconds: float, login: Mapping[str, str] | None, *arguments: str) -> str:
     process = subprocess.Popen(
         command(folder, limits.FETCHED_REPOSITORY_SIZE, *arguments),
-        env=environment(30, os.environ.get("REQUESTS_CA_BUNDLE")),
+        env=login or environment(30, os.environ.get("REQUESTS_CA_BUNDLE")),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        process_group=0,  # so that its helpers can be ended with it
+        start_new_session=True,  # so that its helpers can be ended with it, and ssh finds no terminal to ask at
     )
     with process, faults.interruptible(process):
         try:

@@ -15,6 +15,7 @@ from typing import Literal
 from bot.git.repository import SUBMODULE, Entry, GitIndex, Repository, index, run
 from bot.plumbing import faults, limits
 from bot.plumbing.errors import BadInput, CannotCheck
+from bot.plumbing.cache import Memo
 
 Kind = Literal["file", "folder", "link"]
 
@@ -75,6 +76,11 @@ class Tree(ABC):
         if path not in self._resolved:
             self._resolved[path] = self._follow(path)
         return self._resolved[path]
+
+    @cached_property
+    def memo(self) -> Memo:
+        """For what is worked out from these files alone. It goes when the tree does."""
+        return Memo()
 
     @cached_property
     def _resolved(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput
+from bot.plumbing.memoize import by_content
 
 _WORDS: dict[str, bool | None] = {
     spelling: value
@@ -141,3 +142,9 @@ def mapping(content: bytes) -> dict[str, Any]:
     except BadInput:
         return {}
     return found if isinstance(found, dict) else {}
+
+
+@by_content
+def parsed(content: bytes) -> Any:
+    """As `load`, for a small file that is read again and again. The result is shared: never change it."""
+    return load(content)

@@ -47,7 +47,7 @@ class Recipe(NamedTuple):
 
 def recipe(inputs: BuildInputs, settings: Body, program: Path) -> Recipe:
     top = _with_settings(inputs.kustomizations[inputs.folder], settings)
-    content = {part: value for part, value in vars(inputs).items() if part != "remote"}
+    content = inputs.folder, inputs.kustomizations, inputs.files, inputs.written, inputs.manifests, inputs.origins
     return Recipe(inputs, top, key("kustomize", _FORMAT, _version(program), content, top))
 
 
@@ -116,7 +116,7 @@ def read(inputs: BuildInputs, tree: Tree) -> dict[str, bytes]:
         size += len(files[path])
         if size > limits.CHART_SIZE:
             raise OutOfSight(f"it reads more than {limits.CHART_SIZE // limits.MB} MB")
-    return files | {path: text.encode() for path, text in inputs.written.items()}
+    return files | {path: text.encode(errors="surrogateescape") for path, text in inputs.written.items()}
 
 
 def run(files: dict[str, bytes], kustomizations: dict[str, Body], top: str) -> list[tuple[Body, str]] | str:
@@ -234,4 +234,4 @@ def with_sources(
         source, namespace = found[0] if len(found) == 1 else (None, None)
         if moved:
             namespace = inputs.kustomizations[inputs.folder].get("namespace")
-        yield Built(body, text if "$" in text else "", source, str(namespace or ""))
+        yield Built(body, text if "$" in text else "", inputs.origins.get(source or "", source), str(namespace or ""))

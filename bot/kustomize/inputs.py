@@ -18,12 +18,18 @@ from bot.kube import documents
 from bot.kube.objects import Body
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput
+from typing import Protocol
+from dataclasses import replace
+from functools import partial
+from bot.git.tree import is_within
+from bot.plumbing.errors import OutOfReach, Skipped
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _DEEPEST = 50
 _REMOTE = re.compile(r"(?i)[a-z][a-z0-9+.-]*://|git::|gh:|[\w-]+@[\w.-]+[:/]|github\.com[:/]")
 _HELM_FIELDS = ("helmCharts", "helmChartInflationGenerator")
+_PLUGINS = ("generators", "transformers", "validators")
 _KNOWN = {
     *("apiVersion", "kind", "metadata", "namePrefix", "nameSuffix", "namespace", "commonLabels", "labels"),
     *("commonAnnotations", "images", "imageTags", "replicas", "vars", "sortOptions", "generatorOptions"),
@@ -51,24 +57,45 @@ class BuildInputs:
     files: dict[str, str] = field(default_factory=dict)  # each with its digest
     written: dict[str, str] = field(default_factory=dict)  # files that are not the repository's
     manifests: list[str] = field(default_factory=list)  # the files that hold objects
-    remote: list[str] = field(default_factory=list)  # bases that were left out
+    # Of the written files that hold objects: the kustomization that brings each in.
+    origins: dict[str, str] = field(default_factory=dict)
+    charts: dict[str, str] = field(default_factory=dict)  # the files that `helmCharts` reads, with their digests
+    missing: list[OutOfReach] = field(default_factory=list)  # why some bases or charts were left out
+    is_local: bool = True  # it names nothing that has to be fetched or rendered
+    outside: list[str] = field(default_factory=list)  # files that are not below the kustomization that names them
 
 
-def gather(tree: Tree, folder: str, components: Iterable[str]) -> BuildInputs:
-    """What a Flux Kustomization with that path and those components reads. BadInput if Flux would fail."""
-    tree = tree if isinstance(tree, ArtifactTree) else ArtifactTree(tree)
-    tree.require(folder)
+class Outside(Protocol):
+    """Gets what kustomize would use the network or Helm for. OutOfReach if it cannot."""
+
+    def base(self, reference: str, is_file: bool) -> BuildInputs:
+        """All of it as written files. Its `folder` is the path of the file, if it is one."""
+
+    def chart(self, inputs: BuildInputs, tree: Tree, folder: str, kustomization: Body, entry: Body) -> str:
+        """The manifest of one of `helmCharts`."""
+
+
+def gather(tree: Tree, folder: str, components: Iterable[str], outside: Outside | None, flux: bool) -> BuildInputs:
+    """What a build of that folder and those components reads, by Flux or else by plain kustomize.
+
+    BadInput if it would fail.
+    """
+    if flux:
+        tree = tree if isinstance(tree, ArtifactTree) else ArtifactTree(tree)
+        tree.require(folder)
     inputs = BuildInputs(tree.resolve(folder))
-    found = _kustomization_in(tree, inputs.folder)
-    if found is None:
-        top: Body = {"resources": [f"./{name}" for name in _listing(tree, inputs.folder)]}
-    else:
+    top = _kustomization_in(tree, inputs.folder)
+    if top is None and not flux:
+        raise BadInput(f"{folder} has no kustomization.yaml")
+    if top is None:
+        top = {"resources": [f"./{name}" for name in _listing(tree, inputs.folder)]}
+    elif flux:
         # Flux writes this one file anew, which drops unknown keys and makes text of a numeric tag.
-        top = {key: value for key, value in found.items() if key in _KNOWN}
+        top = {key: value for key, value in top.items() if key in _KNOWN}
         if images := _items(top, "images"):
             top["images"] = [{key: str(value) for key, value in _spelled(i).items() if value} for i in images]
     top["components"] = [*_items(top, "components"), *components]
-    _Folder(tree, inputs, inputs.folder, ()).add(top)
+    _Folder(tree, inputs, inputs.folder, (), outside, flux).add(top)
     return inputs
 
 
@@ -79,7 +106,7 @@ def kustomization_file(tree: Tree, folder: str) -> str | None:
 def _kustomization_in(tree: Tree, folder: str) -> Body | None:
     path = kustomization_file(tree, folder)
     try:
-        return _spelled(documents.load(tree.read(path)) or {}) if path else None
+        return _spelled(documents.parsed(tree.read(path)) or {}) if path else None
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
@@ -121,10 +148,14 @@ class _Folder:
     inputs: BuildInputs
     path: str
     above: tuple[str, ...]
+    outside: Outside | None  # None: leave out all that is not in the repository
+    flux: bool
 
     def add(self, kustomization: Body) -> None:
-        if any(kustomization.get(key) for key in _HELM_FIELDS):
-            raise OutOfSight(f"{self.path} inflates a Helm chart")
+        if self.flux and any(kustomization.get(key) for key in _HELM_FIELDS):
+            raise BadInput(f"{self.path} has `helmCharts`, which Flux does not run; use a HelmRelease")
+        if kustomization.get("helmChartInflationGenerator"):
+            raise OutOfSight(f"{self.path} has a helmChartInflationGenerator; daytwo follows only `helmCharts`")
         if unknown := sorted(kustomization.keys() - _KNOWN):
             raise BadInput(f"the kustomization in {self.path} has an unknown field, {unknown[0]}")
         rewrite: dict[str, Callable[[Any], Any]] = {
@@ -132,17 +163,17 @@ class _Folder:
             **dict.fromkeys(("crds", "configurations"), self._file),
             **dict.fromkeys(("patches", "patchesJson6902", "replacements"), self._with_path),
             **dict.fromkeys(("configMapGenerator", "secretGenerator"), self._generator),
-            **dict.fromkeys(("generators", "transformers", "validators"), self._plugins),
+            **dict.fromkeys(_PLUGINS, self._plugins),
             "patchesStrategicMerge": self._merge_patch,
         }
-        safe = dict(kustomization)
+        safe = {key: value for key, value in kustomization.items() if key not in ("helmCharts", "helmGlobals")}
         for key in kustomization:
-            if key in rewrite:
-                items = _items(kustomization, key)
-                if key in ("resources", "bases"):  # these only add objects, so the others are still right
-                    self.inputs.remote += filter(_is_remote, items)
-                    items = [item for item in items if not _is_remote(item)]
-                safe[key] = list(map(rewrite[key], items))
+            if key in ("resources", "bases"):
+                safe[key] = list(self._in_reach(rewrite[key], _items(kustomization, key)))
+            elif key in rewrite:
+                safe[key] = list(map(rewrite[key], _items(kustomization, key)))
+        if charts := _items(kustomization, "helmCharts"):
+            safe["resources"] = [*safe.get("resources", []), *self._in_reach(partial(self._chart, kustomization), charts)]
         if safe.get("openapi"):
             safe["openapi"] = self._with_path(safe["openapi"])
         self.inputs.kustomizations[self.path] = safe
@@ -150,16 +181,20 @@ class _Folder:
     def _find(self, reference: Any) -> str:
         if not isinstance(reference, str):
             raise BadInput(f"the kustomization in {self.path} holds something else where a path belongs")
-        if _is_remote(reference):
-            raise not_fetched(reference)
+        if is_remote(reference):
+            raise OutOfSight(f"{self.path} takes the settings of a plugin from {shown(reference)}")
         return self.tree.resolve(join(self.path, reference))
 
     def _relative(self, path: str) -> str:
         return "./" + posixpath.relpath(f"/{path}", f"/{self.path}")
 
     def _file(self, reference: Any) -> str:
+        if is_remote(reference):
+            return self._remote(reference, is_file=True)
         path = self._find(reference)
         self.inputs.files[path] = self.tree.digest(path)
+        if self.path != "." and not is_within(path, [self.path]):
+            self.inputs.outside.append(path)
         if len(self.inputs.files) > limits.FOLDER_FILES:
             raise OutOfSight(f"it reads more than {limits.FOLDER_FILES:,} files")
         return self._relative(path)
@@ -169,7 +204,42 @@ class _Folder:
         self.inputs.written[path] = text
         return self._relative(path)
 
+    def _remote(self, reference: str, is_file: bool = False) -> str:
+        self.inputs.is_local = False
+        if not self.outside:
+            raise Skipped
+        base = self.outside.base(reference, is_file)
+        top = join(self.path, f".remote-{blob_id(reference.encode(errors='replace'))[:12]}")
+        self.inputs.kustomizations |= {join(top, path): one for path, one in base.kustomizations.items()}
+        self.inputs.written |= {join(top, path): text for path, text in base.written.items()}
+        self.inputs.missing += base.missing
+        self._brings(join(top, path) for path in base.manifests)
+        return self._relative(join(top, base.folder))
+
+    def _chart(self, kustomization: Body, entry: Any) -> str:
+        self.inputs.is_local = False
+        if not self.outside:
+            raise Skipped
+        written = self._write(self.outside.chart(self.inputs, self.tree, self.path, kustomization, _spelled(entry)))
+        self._brings([join(self.path, written)])
+        return written
+
+    def _brings(self, manifests: Iterable[str]) -> None:
+        origins = dict.fromkeys(manifests, kustomization_file(self.tree, self.path) or self.path)
+        self.inputs.manifests += origins
+        self.inputs.origins |= origins
+
+    def _in_reach(self, rewrite: Callable[[Any], str], items: list[Any]) -> Iterator[str]:
+        """For what only adds objects, so that the others are still right without it."""
+        for item in items:
+            try:
+                yield rewrite(item)
+            except OutOfReach as error:
+                self.inputs.missing.append(error)
+
     def _resource(self, reference: Any) -> str:
+        if is_remote(reference):
+            return self._remote(reference)
         path = self._find(reference)
         if not self.tree.is_folder(path):
             self.inputs.manifests.append(path)
@@ -183,7 +253,7 @@ class _Folder:
             kustomization = _kustomization_in(self.tree, path)
             if kustomization is None:
                 raise BadInput(f"{path} has no kustomization.yaml")
-            _Folder(self.tree, self.inputs, path, above).add(kustomization)
+            replace(self, path=path, above=above).add(kustomization)
         return self._relative(path)
 
     def _with_path(self, entry: Any) -> Body:
@@ -225,15 +295,16 @@ class _Folder:
                 return self._generator(plugin)
             if kind == "ReplacementTransformer":
                 return plugin | {"replacements": list(map(self._with_path, _items(plugin, "replacements")))}
+        if self.flux and plugin.get("apiVersion") != "builtin":
+            raise BadInput(f"{self.path} uses the plugin {kind}, and Flux runs no plugins")
         raise OutOfSight(f"{self.path} uses the plugin {kind}")
 
 
-def not_fetched(*references: str) -> OutOfSight:
-    addresses = (re.sub(r"(?<=//)[^/]*@|\?.*", "", one) for one in references)  # either part may hold a token
-    return OutOfSight(f"it has a remote base, {', '.join(dict.fromkeys(addresses))}")
+def shown(reference: str) -> str:
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", reference)  # either part may hold a token
 
 
-def _is_remote(entry: Any) -> bool:
+def is_remote(entry: Any) -> bool:
     return isinstance(entry, str) and bool(_REMOTE.match(entry))
 
 

@@ -34,9 +34,9 @@ def _kustomizations_below(tree: Tree, folder: str) -> list[str]:
 
 
 def _named(tree: Tree, file: str) -> Iterator[str]:
-    folder, body = parent(file), _parsed(tree.read(file))
+    folder, body = parent(file), documents.parsed(tree.read(file))
     plugins = [join(folder, one) for key in ("generators", "transformers") for one in texts_at(body, key)]
-    bodies = [body, *(_parsed(tree.read(one)) for one in plugins if tree.is_file(one))]
+    bodies = [body, *(documents.parsed(tree.read(one)) for one in plugins if tree.is_file(one))]
     texts = [leaf for _, leaf in fields.leaves(bodies, lambda _: False) if isinstance(leaf, str)]
     if dig(body, "helmCharts"):
         texts.append(text_at(body, "helmGlobals", "chartHome") or "charts")
@@ -46,6 +46,3 @@ def _named(tree: Tree, file: str) -> Iterator[str]:
                 yield path
 
 
-@by_content
-def _parsed(content: bytes) -> Any:
-    return next(iter(documents.load_all(content)), None)

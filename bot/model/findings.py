@@ -222,10 +222,11 @@ class Stats:
     cache_hits: int = 0
     base_scenarios: int = 0
     clusters: int = 0
+    unreached: int = 0  # further clusters, which read none of the changed files
 
     @property
     def roots(self) -> int:
-        return self.charts + self.clusters
+        return self.charts + self.clusters + self.unreached
 
 
 class Share(NamedTuple):
@@ -260,7 +261,7 @@ class Report:
     def is_empty(self) -> bool:
         """Whether there was nothing to check, on either side."""
         found = any(not finding.is_gap or finding.blocks for finding in self.findings)
-        return not (self.error or self.stats.scenarios or self.stats.base_scenarios or found)
+        return not (self.error or self.stats.scenarios or self.stats.base_scenarios or self.stats.unreached or found)
 
     @property
     def verdict(self) -> Verdict:

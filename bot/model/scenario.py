@@ -24,10 +24,11 @@ class Sync:
 
 @dataclass(frozen=True)
 class Seeds:
-    """The first objects of a cluster. With neither field, they are what kustomize builds of its folder."""
+    """The first objects of a cluster. With no field set, they are what kustomize builds of its folder."""
 
     sync: Sync | None = None
     files: tuple[str, ...] = ()
+    is_application: bool = False  # Argo CD applies the folder, by an Application that is not in sight
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Scenario:
     explore: bool = True  # whether scenarios are derived from it
     origin: str | None = None  # the name of the scenario that it is derived from
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
-    seeds: Seeds | None = None  # set for a cluster: a folder that Flux or Argo CD applies
+    seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
+    plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to
+    cluster_secrets: tuple[str, ...] = ()  # the files that declare Argo CD's clusters
     skipped_toggles: tuple[str, ...] = ()  # the values of its `toggles` past the limit
     is_environment: bool = False  # discovered by the name of its values file
 

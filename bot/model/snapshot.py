@@ -19,6 +19,8 @@ from bot.model.steps import Step, StepId
 from bot.model.usage import Usage
 from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
 from bot.plumbing.memoize import unlocked_property
+from collections.abc import Sequence
+from bot.plumbing.errors import Skipped
 
 _ASKS_FOR_VALUES = re.compile(
     r"execution error at|meet the specifications of the schema|nil pointer evaluating"
@@ -55,16 +57,16 @@ class Failure(NamedTuple):
     field: FieldPath = ()  # of the node's owner, if the fault is known to be there
     is_unknowable: bool = False  # nobody could check it before the merge, as with encrypted values
     is_partial: bool = False  # the node's objects are right, and only lack some others
+    is_skipped: bool = False  # the change cannot affect it, so what it needs was not fetched
+    hosts: tuple[str, ...] = ()  # that would have to be allowed
 
     @staticmethod
     def of(error: BadInput) -> "Failure":
-        remedy = error.remedy if isinstance(error, OutOfReach) else ""
-        return Failure(
-            str(error),
-            remedy=remedy,
-            of_dependency=error.of_dependency,
-            is_unknowable=isinstance(error, Unknowable),
-        )
+        failure = Failure(str(error), of_dependency=error.of_dependency)
+        if not isinstance(error, OutOfReach):
+            return failure
+        kinds = {"is_unknowable": isinstance(error, Unknowable), "is_skipped": isinstance(error, Skipped)}
+        return failure._replace(remedy=error.remedy, hosts=error.hosts, **kinds)  # type: ignore[arg-type]
 
     @property
     def asks_for_values(self) -> bool:
@@ -76,11 +78,13 @@ class Failure(NamedTuple):
         return not self.remedy
 
 
-def gravest(failures: Iterable[Failure]) -> Failure | None:
+def gravest(failures: Sequence[Failure]) -> Failure | None:
     """The one that speaks for a node with several."""
-    return max(
-        failures, key=lambda one: (one.is_certain, not one.is_partial, not one.is_unknowable), default=None
-    )
+    if not failures:
+        return None
+    worst = max(failures, key=lambda one: (one.is_certain, not one.is_skipped, not one.is_unknowable))
+    hosts = tuple(dict.fromkeys(host for one in failures for host in one.hosts))
+    return worst._replace(is_partial=all(one.is_partial for one in failures), hosts=hosts)
 
 
 class Release(NamedTuple):
@@ -133,8 +137,8 @@ class Node:
     # all that is below it.
     inputs: frozenset[str] = field(default=frozenset(), kw_only=True)
     # `idle`: nothing new was asked for, so nothing is written. `reinstalled`: the old release is uninstalled
-    # first. `skipped`: the change cannot affect it, so its chart was not fetched.
-    state: Literal["applied", "idle", "reinstalled", "skipped"] = field(default="applied", kw_only=True)
+    # first.
+    state: Literal["applied", "idle", "reinstalled"] = field(default="applied", kw_only=True)
     chart: RenderedChart | None = field(default=None, kw_only=True)
 
     @property
@@ -155,6 +159,10 @@ class Node:
     def is_built(self) -> bool:
         """Whether an object that it had and now lacks has left it, as far as that object was in sight."""
         return not self.failure or self.failure.is_partial
+
+    @property
+    def is_skipped(self) -> bool:
+        return bool(self.failure and self.failure.is_skipped)
 
     @property
     def asked(self) -> Body:
@@ -257,7 +265,7 @@ class Snapshot:
 
     @property
     def failure(self) -> Failure | None:
-        return self.root.failure
+        return None if self.root.is_built else self.root.failure
 
     @property
     def releases(self) -> list[Node]:

@@ -29,10 +29,18 @@ class BadInput(Exception):
 class OutOfReach(BadInput):
     """Something that a chart needs cannot be had here. That says nothing about the chart."""
 
-    def __init__(self, cause: str, remedy: str) -> None:
+    def __init__(self, cause: str, remedy: str, hosts: tuple[str, ...] = ()) -> None:
+        """`hosts` are those that would have to be allowed."""
         super().__init__(cause)
-        self.remedy = remedy
+        self.remedy, self.hosts = remedy, hosts
 
 
 class Unknowable(OutOfReach):
     """It rests on a value that only the cluster has, so nobody could check it before the merge."""
+
+
+class Skipped(OutOfReach):
+    """It was not fetched, since the change cannot affect what needs it."""
+
+    def __init__(self) -> None:
+        super().__init__("the change cannot affect it", "Run daytwo check with no base.")

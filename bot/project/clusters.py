@@ -1,4 +1,4 @@
-"""Finding the folders that Flux or Argo CD applies to a cluster."""
+"""Finding the roots that are no charts: the folders that nothing else in the repository leads to."""
 
 import posixpath
 import re
@@ -17,51 +17,71 @@ from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.manifests import is_deployed, kustomization_files, scan
 from bot.project.reading import SUFFIXES
+from collections import Counter
+from collections.abc import Container
+from fnmatch import fnmatchcase
+from bot.git.tree import above
+from bot.project.references import references
 
+_SOURCES = ("resources", "bases", "helmCharts", "configMapGenerator", "secretGenerator", "generators")
+_VARIABLE = re.compile(r"\$\{[^}]*\}")
 _BOOTSTRAP = "flux-system/gotk-sync.yaml"
 _CONVENTIONAL = re.compile(r"(?:.*?/)??clusters/[^/]+(?=/)")
-_OBJECT = re.compile(rb"(?m)(?:^|^\xef\xbb\xbf|\{\s*)\"?apiVersion\"?:")
+_OBJECT = re.compile(rb"(?m)(?:^|^\xef\xbb\xbf|[{,]\s*)\"?apiVersion\"?:")
 
-_found: WeakKeyDictionary[Tree, dict[str, Seeds]] = WeakKeyDictionary()
 
 
 def clusters(tree: Tree) -> dict[str, Seeds]:
-    """By folder."""
-    if tree not in _found:
-        _found[tree] = dict(sorted(_Search(tree).clusters().items()))
-    return _found[tree]
+    """By folder: those of Flux and Argo CD, and the overlays."""
+    return tree.memo("clusters", lambda: dict(sorted((dict.fromkeys(overlays(tree), Seeds()) | _search(tree).clusters).items())))
 
 
-def seeds_of(tree: Tree, folder: str) -> Seeds:
-    """Of a folder that the config lists. Unless it holds Argo CD's Applications, Flux applies it."""
-    if found := clusters(tree).get(folder):
+def overlays(tree: Tree) -> list[str]:
+    """The folders of the kustomizations that nothing leads to, so that kubectl must apply them."""
+    return _search(tree).overlays
+
+
+def _search(tree: Tree) -> "_Search":
+    return tree.memo("search", lambda: _Search(tree))
+
+
+def names_of(folders: Iterable[str]) -> dict[str, str]:
+    """For each folder, as few of its last parts as tell it from the others."""
+    parts = {folder: ["cluster"] if folder == "." else folder.split("/") for folder in folders}
+    uses = Counter("/".join(own[-length:]) for own in parts.values() for length in range(1, len(own) + 1))
+    ends = {folder: ("/".join(own[-length:]) for length in range(1, len(own) + 1)) for folder, own in parts.items()}
+    return {folder: next((end for end in own if uses[end] == 1), folder) for folder, own in ends.items()}
+
+
+def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
+    """Of a folder that the config lists. If nothing shows what applies it, Flux does."""
+    found, links = clusters(tree).get(folder), references(tree)
+    top = kustomization_file(tree, folder)
+    paths = {*tree.below(folder), *(links.included(top) if top else ())}
+    inside = [links.manifests[path] for path in paths & links.manifests.keys()]
+    is_flux = any(one.is_flux for one in inside)
+    has_applications = any(one.has_applications for one in inside) and not any(one.syncs for one in inside)
+    if found and not deployer and not (is_flux and folder in overlays(tree)):
         return found
-    inside = [manifest for path, manifest in scan(tree).items() if _is_under(path, [folder])]
-    if any(one.has_applications for one in inside) and not any(one.syncs for one in inside):
-        return (
-            Seeds() if kustomization_file(tree, folder) else Seeds(files=_objects(tree, tree.below(folder)))
-        )
-    return Seeds(Sync(folder))
+    if deployer == "flux" or not (deployer or has_applications):
+        return found if found and found.sync else Seeds(Sync(folder))
+    if deployer == "argocd" and not has_applications:
+        return Seeds(is_application=True)
+    return Seeds() if top else Seeds(files=_objects(tree, tree.below(folder)))
 
 
-def name_of(folder: str) -> str:
-    return "cluster" if folder == "." else posixpath.basename(folder)
 
 
-def _is_under(path: str, folders: Iterable[str]) -> bool:
-    return any(folder == "." or path.startswith(f"{folder}/") for folder in folders)
+def _is_under(path: str, folders: Container[str]) -> bool:
+    return any(folder in folders for folder in above(path))
 
 
-def _above(path: str) -> Iterator[str]:
-    """The folders on the way to a path, without the root."""
-    while path := posixpath.dirname(path):
-        yield path
 
 
 def _objects(tree: Tree, paths: Iterable[str]) -> tuple[str, ...]:
     """Those of the files that hold Kubernetes objects, and no template."""
     found = []
-    for path in (one for one in paths if one.endswith(SUFFIXES) and "/." not in f"/{one}"):
+    for path in (one for one in paths if one.endswith((*SUFFIXES, ".json")) and "/." not in f"/{one}"):
         with suppress(BadInput):
             content = tree.read(path)
             is_plain = path in scan(tree) or b"{{" not in content
@@ -73,14 +93,13 @@ def _objects(tree: Tree, paths: Iterable[str]) -> tuple[str, ...]:
 class _Search:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._manifests = scan(tree)
-        self._appliers: dict[str, set[str]] = {}  # the files that name each folder
-        for path, manifest in self._manifests.items():
-            for folder in manifest.applies:
-                self._appliers.setdefault(folder, set()).add(path)
+        self._links = references(tree)
+        self._manifests = self._links.manifests
 
+    @cached_property
     def clusters(self) -> dict[str, Seeds]:
-        synced = {sync.path: Seeds(sync) for sync in self._instances()} | dict(self._bootstrapped())
+        synced = {sync.path: Seeds(sync) for sync in self._instances()}
+        synced = dict(self._patched()) | synced | dict(self._bootstrapped())
         declared = list(synced)
         loose = [path for path in self._manifests if self._is_loose(path) and not _is_under(path, synced)]
         for path in loose:
@@ -89,13 +108,57 @@ class _Search:
                     synced.setdefault(sync.path, Seeds(replace(sync, file=path)))
         tops = {top for path in loose if not _is_under(path, synced) for top in self._tops(path)}
         found: dict[str, Seeds] = {}
-        for top in sorted(top for top in tops if not self._is_applied(top) and not _is_under(top, synced)):
-            folder, seeds = self._unsynced(top, loose)
+        for top in sorted(top for top in tops if not self._links.is_applied(top) and not _is_under(top, synced)):
+            folder = self._folder_of(top)
             # Beside a cluster that Flux is known to sync, most of what nothing applies is switched off.
             is_likely = not synced or not self._has_flux(top) or parent(folder) in map(parent, synced)
-            if (seeds.sync or is_likely) and not self._is_named_by_chart(folder):
-                found.setdefault(folder, seeds)
-        return found | synced
+            if folder not in found and not self._is_named_by_chart(folder):
+                seeds = self._unsynced(top, folder, loose)
+                found |= {folder: seeds} if seeds.sync or is_likely else {}
+        return dict(self._rings([*tops, *synced])) | found | synced
+
+    @cached_property
+    def overlays(self) -> list[str]:
+        links, found = self._links, []
+        by_charts = {parent(folder) for folder in links.named_by_charts} - {"."} | links.named_by_charts.keys()
+        for path, body in links.kustomizations.items():
+            is_top = path not in links.includers and not links.is_applied(path) and not _is_under(path, self._synced)
+            is_whole = dig(body, "kind") != "Component" and (not body or any(dig(body, key) for key in _SOURCES))
+            # A chart's templates hide most paths, so what lies beside those that show is taken for the chart's.
+            if is_top and is_whole and not _is_under(path, by_charts) and parent(path) not in self.clusters:
+                found += [] if self._has_flux(path) else [parent(path)]
+        return found
+
+    @cached_property
+    def _synced(self) -> set[str]:
+        return {folder for folder, seeds in self.clusters.items() if seeds.sync}
+
+    def _patched(self) -> Iterator[tuple[str, Seeds]]:
+        """The overlays of a shared Kustomization whose path a patch or a variable turns to the overlay itself."""
+        links = self._links
+        for top in (path for path in links.kustomizations if path not in links.includers):
+            folder, included = parent(top), links.included(top)
+            syncs = [(path, sync) for path in included if path in self._manifests for sync in self._manifests[path].syncs]
+            fitting = [one for one in syncs if "$" in one[1].path and fnmatchcase(folder, _VARIABLE.sub("*", one[1].path))]
+            if not fitting and any(folder in links.applies.get(path, ()) for path in included if path in links.kustomizations):
+                fitting = [one for one in syncs if one[1].name == Sync().name] or syncs
+            for path, sync in fitting[:1]:
+                yield folder, Seeds(replace(sync, path=folder, file=path))
+
+    def _rings(self, starts: list[str]) -> Iterator[tuple[str, Seeds]]:
+        """Applications that apply one another, and that nothing else leads to. Any of them starts the rest."""
+        links = self._links
+        reached = links.reached(starts).union(starts)
+        left = [path for path, one in self._manifests.items() if one.has_applications and path not in reached]
+        leads_to = {path: links.reached([path]) for path in left if links.is_applied(path)}
+        for path in sorted(leads_to, key=lambda path: (-len(leads_to[path]), path)):
+            if path in leads_to[path] and path not in reached and not self._is_named_by_chart(parent(path)):
+                reached |= leads_to[path]
+                yield parent(path), Seeds(files=(path,))
+
+    def _is_named_by_chart(self, folder: str) -> bool:
+        """A chart may render the Kustomization or Application that applies the folder."""
+        return any(name in self._links.named_by_charts for name in (folder, *above(folder)) if "/" in name or name == folder)
 
     def _instances(self) -> Iterator[Sync]:
         for manifest in self._manifests.values():
@@ -121,7 +184,8 @@ class _Search:
         """Whether the file deploys something of this repository, and no other names a folder above it."""
         manifest = self._manifests[path]
         is_own = any(self._is_own(sync, path) for sync in manifest.syncs)
-        return (is_own or manifest.has_applications or manifest.is_broken) and not self._is_applied(path)
+        is_patch = path in self._links.patches and path not in self._links.includers
+        return (is_own or manifest.has_applications or manifest.is_broken) and not (is_patch or self._links.is_applied(path))
 
     def _is_own(self, sync: Sync, path: str) -> bool:
         if sync.source[0] == "ExternalArtifact" or (sync.path != "." and self._tree.is_folder(sync.path)):
@@ -137,87 +201,51 @@ class _Search:
         is_around = any(_is_under(folder, [sync.path]) for folder in declared)
         return is_around and not kustomization_file(self._tree, sync.path)
 
-    def _is_applied(self, path: str) -> bool:
-        """Files in one folder that each name it, or one above it, do not rule one another out."""
-        own = set(self._manifests[path].applies) if path in self._manifests else set()
-        return any(folder in self._appliers and folder not in own for folder in _above(path))
 
     def _applies_itself(self, sync: Sync, path: str) -> bool:
         if sync.path == "." or not _is_under(path, [sync.path]):
             return False
         return any(
             top == kustomization_file(self._tree, sync.path) or not kustomization_file(self._tree, sync.path)
-            for top in self._including(path)
+            for top in self._links.including(path)
         )
 
-    @cached_property
-    def _includers(self) -> dict[str, set[str]]:
-        """The kustomization files that list each file."""
-        found: dict[str, set[str]] = {}
-        for path in kustomization_files(self._tree):
-            with suppress(BadInput):
-                body = documents.load(self._tree.read(path))
-                lists = (dig(body, key) for key in ("resources", "bases", "components"))
-                for entry in (entry for listed in lists if isinstance(listed, list) for entry in listed):
-                    target = join(parent(path), str(entry))
-                    found.setdefault(kustomization_file(self._tree, target) or target, set()).add(path)
-        return found
 
-    def _including(self, path: str) -> list[str]:
-        """The file, and every kustomization file that leads to it."""
-        found = [path]
-        for one in found:
-            found.extend(sorted(self._includers.get(one, set()).difference(found)))
-        return found
 
     def _tops(self, path: str) -> list[str]:
         """The outermost of those. A file that the kustomization beside it leaves out is switched off."""
         if self._own_folder(path):
             return [path]
-        including = self._including(path)
-        if any(map(self._is_applied, including)) or (
+        including = self._links.including(path)
+        if any(map(self._links.is_applied, including)) or (
             len(including) == 1 and kustomization_file(self._tree, parent(path))
         ):
             return []
-        return [one for one in including if one not in self._includers]
+        return [one for one in including if one not in self._links.includers]
 
     def _own_folder(self, path: str) -> str | None:
         """The folder above the file that the file itself applies."""
         applies = self._manifests[path].applies if path in self._manifests else ()
-        return next((folder for folder in _above(path) if folder in applies), None)
+        return next((folder for folder in above(path) if folder in applies and folder != "."), None)
 
     def _has_flux(self, top: str) -> bool:
         return top in self._leading_to_flux
 
     @cached_property
     def _leading_to_flux(self) -> set[str]:
-        return {top for path, one in self._manifests.items() if one.syncs for top in self._including(path)}
+        return {top for path, one in self._manifests.items() if one.syncs for top in self._links.including(path)}
 
-    def _unsynced(self, top: str, loose: list[str]) -> tuple[str, Seeds]:
-        folder = parent(top)
-        if (usual := _CONVENTIONAL.match(top)) and self._has_flux(top):
-            return usual[0], Seeds(Sync(usual[0]))
-        if own := self._own_folder(top):  # it brings the other files there, as an app of apps does
-            return own, Seeds(files=tuple(path for path in loose if self._own_folder(path) == own))
+    def _folder_of(self, top: str) -> str:
+        usual = _CONVENTIONAL.match(top) if self._has_flux(top) else None
+        return usual[0] if usual else self._own_folder(top) or parent(top)
+
+    def _unsynced(self, top: str, folder: str, loose: list[str]) -> Seeds:
+        if _CONVENTIONAL.match(top) and self._has_flux(top):
+            return Seeds(Sync(folder))
+        if self._own_folder(top):  # it brings the other files there, as an app of apps does
+            return Seeds(files=tuple(path for path in loose if self._own_folder(path) == folder))
         if posixpath.basename(top) in FILE_NAMES:
-            return folder, Seeds()
-        beside = [path for path in self._tree.below(folder) if parent(path) == folder]
-        return folder, Seeds(files=_objects(self._tree, beside))
+            return Seeds()
+        return Seeds(files=_objects(self._tree, (path for path in self._tree.below(folder) if parent(path) == folder)))
 
-    def _is_named_by_chart(self, folder: str) -> bool:
-        """A chart may render the Kustomization or Application that applies the folder."""
-        names = [name for name in (folder, *_above(folder)) if "/" in name or name == folder]
-        pattern = (
-            rf"(?m)\bpath\"?: *[\"']?(?:\./)?(?:{'|'.join(map(re.escape, names))})/?[\"']? *(?:$|[,}}#])"
-        )
-        return bool(re.search(pattern, self._chart_paths))
 
-    @cached_property
-    def _chart_paths(self) -> str:
-        """The lines of the charts' values and templates that give a path."""
-        lines: list[str] = []
-        for chart in discovery.charts(self._tree):
-            for path in (join(chart, "values.yaml"), *self._tree.below(join(chart, "templates"))):
-                with suppress(BadInput):
-                    lines += (line for line in self._tree.text(path).splitlines() if "path" in line)
-        return "\n".join(lines)

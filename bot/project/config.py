@@ -56,11 +56,10 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
     return Project(scenarios, tuple(waivers), document.value.get("mode") == "advisory")
 
 
-def unmentioned(tree: Tree, config: ConfigFile, charts: list[str]) -> list[str]:
-    """Those of the charts and clusters that the config neither lists nor leaves out on purpose."""
+def excluded(tree: Tree, config: ConfigFile) -> set[str]:
+    """The charts and clusters that the config leaves out on purpose."""
     document = _read(config)
-    mentioned = Charts(tree, document, True).mentioned() | Clusters(tree, document, True).mentioned()
-    return [chart for chart in charts if chart not in mentioned]
+    return Charts(tree, document, True).excluded | Clusters(tree, document, True).excluded
 
 
 def _misnamed(tree: Tree) -> Iterator[Problem]:

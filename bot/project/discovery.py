@@ -21,9 +21,9 @@ CONVENTIONS = ("test-values/*/", "ci/*-values.yaml", "ci/*-values.yml")
 
 _SPECS = ("test-spec.yaml", "test-spec.yml")
 _LONGEST_RELEASE = 53
+_TEST_DATA = re.compile(r"(^|/)(test-?data|tests?/(data|fixtures))/")
 _PLAIN_NAME = re.compile(r"[\w-]+")
 
-_found: WeakKeyDictionary[Tree, list[str]] = WeakKeyDictionary()
 
 
 class Found(NamedTuple):
@@ -36,15 +36,19 @@ class Found(NamedTuple):
 
 def charts(tree: Tree) -> list[str]:
     """The folders of the charts that can be released."""
-    if tree not in _found:
-        _found[tree] = _charts(tree)
-    return list(_found[tree])
+    return list(tree.memo("charts", lambda: _charts(tree)))
 
 
 def _charts(tree: Tree) -> list[str]:
     folders = {posixpath.dirname(path) for path in tree.paths() if f"/{path}".endswith("/Chart.yaml")}
     releases = (folder or "." for folder in folders if not _is_part(folder, folders))
-    return sorted(chart for chart in releases if not is_library(tree, chart))
+    found = sorted(chart for chart in releases if not is_library(tree, chart) and not _is_starter(tree, chart))
+    return [chart for chart in found if not _TEST_DATA.search(chart)] or found
+
+
+def _is_starter(tree: Tree, chart: str) -> bool:
+    """`helm create --starter` fills in its name."""
+    return bool(field(tree, join(chart, "Chart.yaml"), "name") == "<CHARTNAME>")
 
 
 def _is_part(folder: str, charts: set[str]) -> bool:
@@ -59,15 +63,11 @@ def _is_part(folder: str, charts: set[str]) -> bool:
 def field(tree: Tree, path: str, key: str) -> Any:
     """A file that cannot be read has no fields: the render that needs it says what is wrong."""
     try:
-        return dig(_parsed(tree.read(path)), key)
+        return dig(documents.parsed(tree.read(path)), key)
     except BadInput:
         return None
 
 
-@lru_cache(maxsize=1024)
-def _parsed(content: bytes) -> Any:
-    """Each Chart.yaml is asked for several fields, on both sides."""
-    return documents.load(content)
 
 
 def is_library(tree: Tree, chart: str) -> bool:

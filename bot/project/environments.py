@@ -18,6 +18,7 @@ from bot.project.manifests import scan
 from bot.project.reading import SUFFIXES
 
 _FOLDERS = ("values", "env", "envs", "environments")
+_CHOSEN = re.compile(r"([\w.-]+)(?:\{\{[^}]*\}\}|%s)\.ya?ml")
 _SEPARATOR = re.compile(r"[-._/]")
 _USUAL = re.compile(
     r"(prod(uction)?|prd|pre-?prod|non-?prod|stag(e|ing)|stg|dev(elop(ment)?)?|test(ing)?|qa|uat|sit|int(egration)?"
@@ -29,13 +30,10 @@ _NEVER = re.compile(
 # A file of such a name lies under those of the environments beside it.
 _SHARED = ("common", "base", "shared", "global", "default", "defaults", "all")
 
-_found: WeakKeyDictionary[Tree, dict[str, list[Found]]] = WeakKeyDictionary()
 
 
 def environments(tree: Tree, chart: str) -> list[Found]:
-    if tree not in _found:
-        _found[tree] = _by_chart(tree)
-    return _found[tree].get(chart, [])
+    return tree.memo("environments", lambda: _by_chart(tree)).get(chart, [])
 
 
 def is_values_file(tree: Tree, path: str) -> bool:
@@ -79,7 +77,7 @@ def _by_chart(tree: Tree) -> dict[str, list[Found]]:
                 own = _words(posixpath.basename(owner))
                 name = "-".join([word for word in words if word not in own] or words)
                 files[owner].append((name, path))
-    return {chart: _scenarios(chart, found) for chart, found in files.items()}
+    return {chart: _scenarios(tree, chart, found) for chart, found in files.items()}
 
 
 def _words(name: str) -> list[str]:
@@ -154,11 +152,19 @@ def _is_layer(tree: Tree, path: str) -> bool:
     )
 
 
-def _scenarios(chart: str, files: list[tuple[str, str]]) -> list[Found]:
-    shared = tuple(path for name, path in files if name in _SHARED)
-    own = [(name, path) for name, path in files if name not in _SHARED]
+def _scenarios(tree: Tree, chart: str, files: list[tuple[str, str]]) -> list[Found]:
+    shared = tuple(path for name, path in files if name in _SHARED and not _is_site(tree, chart, path))
+    own = [(name, path) for name, path in files if path not in shared]
     uses = Counter(name for name, _ in own)
     return [
         Found(name if uses[name] == 1 else path.removeprefix(f"{chart}/"), (*shared, path))
         for name, path in sorted(own)
     ]
+
+
+def _is_site(tree: Tree, chart: str, path: str) -> bool:
+    """Whether the chart's Applications choose among files of such names by a value, and never name this one."""
+    name = posixpath.basename(path)
+    texts = [tree.text(one) for one in tree.below(join(chart, "templates")) if tree.is_file(one)]
+    patterns = {one for text in texts if "valueFiles" in text for one in _CHOSEN.findall(text)}
+    return any(name.startswith(start) for start in patterns) and not any(name in text for text in texts)

@@ -18,6 +18,8 @@ from bot.project.discovery import Found
 from bot.project.environments import environments
 from bot.project.reading import Document
 from bot.project.validation import MOST_PROBLEMS
+from bot.project.manifests import scan
+from bot.project.references import references
 
 _PATHS = ("path", "discover", "values", "cluster", "chart")
 
@@ -63,7 +65,7 @@ class _Section(ABC):
         return key == "scenarios" or self.document.is_sound(*at, key)
 
     @cached_property
-    def _excluded(self) -> set[str]:
+    def excluded(self) -> set[str]:
         found: set[str] = set()
         for at, entry in (pair for pair in self._listed if pair[1]["path"].startswith("!")):
             for key in entry.keys() - {"path"}:
@@ -135,8 +137,6 @@ class Charts(_Section):
                 self.seen.add((chart, scenario.name))
                 yield scenario
 
-    def mentioned(self) -> set[str]:
-        return self._excluded.union(chart for _, chart, _ in self._charts())
 
     def _charts(self) -> list[tuple[FieldPath, str, Entry]]:
         if "charts" not in self.document.value:
@@ -155,7 +155,7 @@ class Charts(_Section):
                     named.append((at, path, entry))
                 continue
             matched |= {chart: (at, chart, entry) for chart in self._matching(at, path)}
-        for chart in self._excluded.union(chart for _, chart, _ in named):
+        for chart in self.excluded.union(chart for _, chart, _ in named):
             matched.pop(chart, None)
         return [*matched.values(), *named]
 
@@ -168,6 +168,8 @@ class Charts(_Section):
     def _scenarios(self, at: FieldPath, chart_entry: Entry, defaults: Scenario) -> list[Scenario]:
         chart = defaults.chart
         conventional = discovery.scenarios(self.tree, chart)
+        if not at and chart in references(self.tree).deployed_charts:
+            return [replace(defaults, **one._asdict()) for one in conventional]
         if "scenarios" not in chart_entry:
             usual = [replace(defaults, **one._asdict()) for one in conventional] or [defaults]
             return [*usual, *self._environments(defaults, usual)]
@@ -228,18 +230,24 @@ class Clusters(_Section):
     noun = "cluster"
 
     def scenarios(self) -> Iterator[Scenario]:
-        for folder, (at, entry) in self._clusters().items():
-            name, seeds = entry.get("name") or clusters.name_of(folder), clusters.seeds_of(self.tree, folder)
-            yield self._settled(at, entry, Scenario(folder, name, "", seeds=seeds))
+        found, manifests = self._clusters(), scan(self.tree)
+        names = clusters.names_of(found)
+        secrets = tuple(path for path, manifest in manifests.items() if manifest.has_clusters)
+        known = {name: "kustomize" for manifest in manifests.values() for name in manifest.plugins}
+        for folder, (at, entry) in found.items():
+            seeds = clusters.seeds_of(self.tree, folder, entry.get("deployer")) if at else clusters.clusters(self.tree)[folder]
+            scenario = Scenario(folder, entry.get("name") or names[folder], "", seeds=seeds, cluster_secrets=secrets)
+            settled = self._settled(at, {key: one for key, one in entry.items() if key != "deployer"}, scenario)
+            yield replace(settled, plugins=tuple(sorted((known | entry.get("plugins", {})).items())))
 
-    def mentioned(self) -> set[str]:
-        return self._excluded.union(self._clusters())
 
     def _clusters(self) -> dict[str, tuple[FieldPath, Entry]]:
         entries = [(at, entry) for at, entry in self._listed if not entry["path"].startswith("!")]
         found: dict[str, tuple[FieldPath, Entry]] = {}
         if "clusters" not in self.document.value or (self._listed and not entries):
-            found = {folder: ((), {}) for folder in clusters.clusters(self.tree)}
+            # Whoever lists charts alone has said what to check, and overlays are mostly the charts' own.
+            left_out = set(clusters.overlays(self.tree) if "charts" in self.document.value and not self._listed else ())
+            found = {folder: ((), {}) for folder in clusters.clusters(self.tree) if folder not in left_out}
         named: dict[str, tuple[FieldPath, Entry]] = {}
         for at, entry in entries:
             path = join(entry["path"])
@@ -248,7 +256,7 @@ class Clusters(_Section):
             folders = dict.fromkeys(self._matching(at, path), (at, entry))
             found |= folders
             named |= folders if path in folders else {}
-        return {folder: one for folder, one in found.items() if folder not in self._excluded} | named
+        return {folder: one for folder, one in found.items() if folder not in self.excluded} | named
 
     def _matching(self, at: FieldPath, pattern: str) -> list[str]:
         folders = [one for one in discovery.matches(self.tree, ".", pattern) if self.tree.is_folder(one)]

@@ -23,6 +23,7 @@ from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput
 from bot.rehearsal import cluster
 from bot.rehearsal.walk import walk
+from bot.deployers.building import Build
 
 TWIN_NAMESPACE = "second-namespace"
 
@@ -116,17 +117,17 @@ class Rehearser:
             snapshot = self._seed(snapshot) if self.scenario.seeds else self._release(snapshot)
         except BadInput as error:
             snapshot = replace(snapshot, root=replace(root, failure=Failure.of(error)))
-        inputs = self._memo("inputs", self._inputs)
+        inputs = snapshot.root.inputs | self._memo("inputs", self._inputs)
         snapshot = replace(snapshot, root=replace(snapshot.root, inputs=inputs))
         self._renders[step.name] = snapshot
         return snapshot
 
     def _inputs(self) -> frozenset[str]:
-        """The root's."""
+        """Those of the root that every step shares."""
         scenario, given = self.scenario, {*self.scenario.values, *self.scenario.fixtures}
         real = {self._tree.resolve(path) for path in given if self._tree.is_file(path)}
         if scenario.seeds:
-            return folder.inputs(scenario, self._tree).union(given, real)
+            return frozenset(given | real)
         try:
             files = [file.path for file in self.chart().inputs.files.values() if file.path]
         except BadInput:
@@ -151,19 +152,17 @@ class Rehearser:
         return self._memo(("after", snapshot.step.name, completed), partial(act, snapshot))
 
     def _walk(self, snapshot: Snapshot) -> Walked:
-        def walked() -> Walked:
-            return walk(
-                self._context(
-                    snapshot,
-                    self.scenario,
-                    self._tree,
-                    self._cache,
-                    variant=Variant(self._version(snapshot), snapshot.step.seed),
-                    memo=self._memo,
-                )
-            )
+        return self._memo(("children", snapshot.step.name), lambda: walk(self._context_of(snapshot)))
 
-        return self._memo(("children", snapshot.step.name), walked)
+    def _context_of(self, snapshot: Snapshot) -> Context:
+        variant = Variant(self._version(snapshot), snapshot.step.seed)
+        return self._context(snapshot, self.scenario, self._tree, self._cache, variant=variant, memo=self._memo)
+
+    def _root_objects(self, snapshot: Snapshot) -> tuple[tuple[Resource, ...], Build]:
+        build = folder.root(self._context_of(snapshot))
+        sync = self.scenario.seeds and self.scenario.seeds.sync
+        namespace = sync.namespace if sync else folder.NAMESPACE
+        return tuple(Resource(kinds.ref_of(one.body, namespace), one.body, source=one.source) for one in build.objects), build
 
     def releases(self) -> list[Node]:
         """The HelmReleases and Applications that were rendered at the install."""
@@ -176,12 +175,12 @@ class Rehearser:
 
     def _seed(self, snapshot: Snapshot) -> Snapshot:
         """A cluster's root runs no Helm."""
-        objects = self._memo("seeds", partial(folder.seeds, self.scenario, self._tree, self._cache))
+        objects, build = self._memo("seeds", partial(self._root_objects, snapshot))
         before, step = snapshot.before, snapshot.step
         if not step.after or step.from_base:
             before = cluster.with_objects(before, self.fixtures())
         before = cluster.with_namespaces(before, self.scenario.namespace)
-        return replace(snapshot, before=before, root=replace(snapshot.root, objects=objects))
+        return replace(snapshot, before=before, root=replace(snapshot.root, objects=objects, failure=build.failure, inputs=build.inputs))
 
     def _release(self, snapshot: Snapshot) -> Snapshot:
         chart, step, release, before = self.chart(), snapshot.step, snapshot.release, snapshot.before

@@ -22,8 +22,8 @@ def walk(context: Context) -> Walked:
     controllers: list[Controller] = [
         Kustomizations(context),
         HelmReleases(context),
-        ApplicationSets(context),
         Applications(context),
+        ApplicationSets(context),  # after the Applications, which may bring cluster Secrets
         Unfollowed(),
     ]
     nodes: dict[Ref, Node] = {}

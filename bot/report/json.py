@@ -6,6 +6,7 @@ from typing import Any
 from bot.analysis.changes.model import Change
 from bot.kube.objects import Ref
 from bot.model.findings import Finding, Report
+from dataclasses import replace
 
 
 def render(report: Report) -> str:
@@ -18,7 +19,7 @@ def render(report: Report) -> str:
         "unchecked": report.unchecked,
         "coverage": {name: share._asdict() for name, share in report.coverage._asdict().items()},
         "findings": [_finding(finding) for finding in report.findings],
-        "changes": [of_change(change) for change in report.changes],
+        "changes": [of_change(one) for change in report.changes for one in by_cluster(change)],
         "stats": {"renders": report.stats.renders, "cache_hits": report.stats.cache_hits},
     }
     return json.dumps(document, indent=2) + "\n"
@@ -73,3 +74,9 @@ def of_change(change: Change) -> dict[str, Any]:
 def _object(ref: Ref) -> dict[str, str]:
     elsewhere = {"cluster": ref.cluster} if ref.cluster else {}
     return {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name, **elsewhere}
+
+
+def by_cluster(change: Change) -> list[Change]:
+    """An entry's `chart` is the folder of one root."""
+    each = zip(change.clusters, change.scenarios, strict=False)
+    return [replace(change, chart=folder, scenarios=(name,)) for folder, name in each] or [change]

@@ -44,7 +44,9 @@ def effort(report: Report) -> str:
     stats = report.stats
     charts = f"{count(stats.scenarios - stats.clusters, 'scenario')} of {count(stats.charts, 'chart')}"
     clusters = count(stats.clusters, "cluster")
-    return charts if not stats.clusters else f"{clusters} and {charts}" if stats.charts else clusters
+    if stats.unreached:
+        clusters = f"{stats.clusters:,} of {count(stats.clusters + stats.unreached, 'cluster')}"
+    return charts if not (stats.clusters or stats.unreached) else f"{clusters} and {charts}" if stats.charts else clusters
 
 
 def command(report: Report, name: str) -> str:

@@ -50,13 +50,15 @@ def conclude(plan: Plan, outcomes: Mapping[int, Outcome], partial: bool = False)
 
 
 def _stats(kept: Done, done: Done) -> Stats:
-    own = [(job, outcome) for job, outcome in kept if not job.is_derived]
+    asked = [(job, outcome) for job, outcome in kept if not job.is_derived]
+    own = [(job, outcome) for job, outcome in asked if outcome["head"] or outcome["base"] or not job.head]
     return Stats(
         charts=len({job.head.chart for job, _ in own if job.head and not job.head.seeds}),
         clusters=sum(bool(job.head and job.head.seeds) for job, _ in own),
         scenarios=sum(bool(job.head) for job, _ in own),
         base_scenarios=sum(bool(job.base) for job, _ in own),
         unchecked=sum(_fails(outcome["head"]) and not job.scenario.must_fail for job, outcome in own),
+        unreached=len(asked) - len(own),
         renders=sum(outcome["renders"] for _, outcome in done),
         cache_hits=sum(outcome["hits"] for _, outcome in done),
     )
@@ -67,7 +69,7 @@ def _fails(side: SideResult | None) -> bool:
 
 
 def _lacks_base(plan: Plan, job: Job, outcome: Outcome) -> bool:
-    return bool(plan.base and job.head and (not outcome["base"] or _fails(outcome["base"])))
+    return bool(plan.base and outcome["head"] and (not outcome["base"] or _fails(outcome["base"])))
 
 
 def _under(rules: Rules, plan: Plan, report: Report, done: Done, kept: Done) -> Report:

@@ -19,6 +19,7 @@ from bot.review.outcome import Outcome
 from bot.review.pairing import before_added
 from bot.review.plan import Job, Plan, timing_key
 from bot.review.side import Side, Sides
+from bot.review.outcome import UNREACHED
 
 if TYPE_CHECKING:
     from bot.review.run import ScenarioRun
@@ -87,6 +88,8 @@ def sides_of(plan: Plan, job: Job) -> Sides:
 def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
     sides, spent = sides_of(plan, job), 0
     policies = plan.workspace.memo("policies", lambda: key(list(plan.policies.items())))
+    if (is_reached := _is_reached(plan, job, work)) is not True:
+        return None if is_reached is None else UNREACHED
     is_chart_on_both = job.base and job.head and not job.head.seeds
     if is_chart_on_both and digest_of(*sides["base"]) == digest_of(*sides["head"]):
         # Helm is given the same on both sides, so the base alone may tell all: if Flux reads the same too.
@@ -100,6 +103,13 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
     what = ["outcome", policies, bool(plan.request.only)]
     entry = recalled(plan, job, sides, what, (lambda run: run.outcome()) if work else None)
     return entry and _counted(entry._replace(renders=entry.renders + spent))
+
+def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
+    """Whether the change may alter anything that a cluster reads. None if only work would tell."""
+    if not (plan.base and job.base and job.base == job.head and job.base.seeds and plan.skips_clusters):
+        return True
+    entry = recalled(plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None)
+    return entry and not (entry.value and answers_of(plan.base, entry.asked) == answers_of(plan.head, entry.asked))
 
 
 def _counted(entry: Entry) -> Outcome:

@@ -20,6 +20,7 @@ from bot.plumbing.errors import BadInput
 from bot.plumbing.globs import selected
 from bot.policy.when import holds
 from bot.review.outcome import Placement, SideResult
+from bot.plumbing.globs import selects_scenario
 
 # Suffixes that no comparison of renders would show up: a timestamp, or a hash of the content.
 _SUFFIX = re.compile(r"(?<=-)(\d{8,}|(?=[a-f]*\d)[\da-f]{8,}|[2456789bcdfghkmt]{10})$")
@@ -34,7 +35,7 @@ def applicable(policies: Iterable[Policy], scenario: Scenario) -> Iterator[Polic
         is_concerned = reports == "failures" or not (scenario.must_fail or scenario.is_flip)
         if reports == "gaps":
             yield replace(policy, when=None)
-        elif shared and is_concerned and selected(scenario.origin or scenario.name, policy.scenarios):
+        elif shared and is_concerned and selects_scenario(scenario.origin or scenario.name, policy.scenarios):
             yield replace(policy, steps=shared)
 
 
@@ -85,7 +86,7 @@ def _summary(rehearsal: Rehearsal) -> SideResult:
         steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
         failed=any(snapshot.failure and not snapshot.step.twin for snapshot in rehearsal.snapshots.values()),
         asks_for_values=bool(install and install.failure and install.failure.asks_for_values),
-        skips_releases=any(node.state == "skipped" for node in nodes),
+        skips_releases=any(node.is_skipped for node in nodes),
         deployed=sorted({source.rpartition("/")[0] for source in sources if source}),
     )
 

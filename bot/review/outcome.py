@@ -62,3 +62,7 @@ def loaded(stored: Iterable[Any], policies: Mapping[str, Policy], scenario: Scen
             yield Placement(
                 policies[digest], scenario.chart, scenario.name, Occurrence.from_json(found), state
             )
+
+
+# Of a cluster that reads none of the changed files.
+UNREACHED = Outcome(found=[], base=None, head=None, secrets=[], changes=None, renders=0, hits=0)

@@ -73,10 +73,12 @@ class LastJob:
 
     def is_complete(self, which: Which) -> bool:
         """Whether every scenario was asked for, and all of each was rendered."""
-        return not (self._plan.request.scenarios or self._plan.request.charts) and not any(
-            result["skips_releases"] or (result["failed"] and not job.scenario.must_fail)
-            for job, outcome in self._kept
-            if (result := outcome[which]) and not job.is_derived
+        own = [(job.scenario, outcome) for job, outcome in self._kept if not job.is_derived]
+        is_narrowed = self._plan.request.scenarios or self._plan.request.charts
+        return not (is_narrowed or any(not (one["base"] or one["head"]) for _, one in own)) and not any(
+            result["skips_releases"] or (result["failed"] and not scenario.must_fail)
+            for scenario, outcome in own
+            if (result := outcome[which])
         )
 
     def _result(self, placed: Placement, which: Which) -> SideResult | None:

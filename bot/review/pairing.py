@@ -13,6 +13,7 @@ from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.environments import environments
 from bot.review.side import Side
+from bot.project.references import references
 
 _Traits = list[Callable[[Side, str], Hashable]]
 
@@ -132,6 +133,8 @@ def _stays_at(base: Side, head: Side, old: Scenario, moved: dict[str, str]) -> s
     if not head.chart_name(chart or "."):
         arrived = (path for path in discovery.charts(head.tree) if not base.chart_name(path))
         chart = next((path for path in arrived if head.chart_name(path) == base.chart_name(old.chart)), None)
+    if chart in references(head.tree).deployed_charts and not (old.values and not old.is_environment):
+        return None  # it is rehearsed as it is deployed now
     if not chart or chart not in {scenario.chart for scenario in head.project.scenarios}:
         return chart
     if old.is_environment and not any(old.name == one.name for one in environments(head.tree, chart)):

@@ -30,6 +30,9 @@ from bot.review.pairing import pairs
 from bot.review.request import Request
 from bot.review.rules import Rules, proposed_rules, rules_of, target_rules
 from bot.review.side import Side, Workspace
+from bot.plumbing.globs import selects_scenario
+from bot.git.tree import above
+from bot.project.manifests import scan
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Plan:
             (base, head)
             for base, head, _ in self.pairs
             if (one := head or base)
-            and selected(one.name, request.scenarios)
+            and selects_scenario(one.name, request.scenarios)
             and selected(one.chart, request.charts)
         ]
         charts = defaultdict(list)
@@ -104,6 +107,19 @@ class Plan:
             return True
         compare = partial(changed_files, self.base.tree, self.head.tree, folder)
         return bool(self.workspace.memo(("touches", self.base, self.head, folder), compare))
+
+    @cached_property
+    def skips_clusters(self) -> bool:
+        """Whether a cluster is left out if its outline reads no changed file. That does not see into releases."""
+        if not self.base or self.request.whole or sum(bool(head and head.seeds) for _, head, _ in self.pairs) < 2:
+            return False
+        trees = self.base.tree, self.head.tree
+        manifests = [manifest for tree in trees for manifest in scan(tree).values()]
+        of_releases = {".daytwo", *(path for one in manifests for path in (*one.charts, *one.values_files))}
+        places = {place for path in changed_files(*trees) for place in (path, *above(path))}
+        return places.isdisjoint(of_releases - {"."}) and not any(
+            tree.is_file(join(place, "Chart.yaml")) for place in places for tree in trees
+        )
 
     @cached_property
     def history(self) -> History:
@@ -164,7 +180,7 @@ def planned(request: Request) -> Iterator[Plan]:
         closing(Repository(request.repo)) as repository,
     ):
         cache = Cache(request.store or FolderStore(Path(scratch, "cache")))
-        yield _plan(request, repository, Workspace(cache, Path(scratch), request.dependency_hosts))
+        yield _plan(request, repository, Workspace(cache, Path(scratch), request.dependency_hosts, request.logins))
 
 
 def _plan(request: Request, repository: Repository, workspace: Workspace) -> Plan:

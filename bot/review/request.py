@@ -8,6 +8,7 @@ from typing import Literal
 from bot.fetch.hosts import allowed_hosts
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Store
+from bot.fetch.git_logins import GitLogins
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Request:
     only: tuple[str, ...] = ()  # globs of the policies to run
     store: Store | None = None  # None: a cache that ends with the run
     dependency_hosts: tuple[str, ...] | None = field(default_factory=allowed_hosts)  # None: any host
+    logins: GitLogins = lambda _: None  # for git repositories that a stranger cannot fetch
     merged: Literal["no", "yes", "if possible"] = "no"  # judge the merge into `base`, against its tip
     whole: bool = False  # render every release, even those that the change cannot affect
     # Told how many of a scenario's releases are about to be rendered, so that other workers can take some.

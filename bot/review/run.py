@@ -50,6 +50,7 @@ class ScenarioRun:
         # With a base, the releases below the root are rendered only once the change is seen to affect them.
         is_selective = job.base and job.head and ("base" in sides or not plan.request.whole)
         self._selection = Selection() if is_selective else None
+        self._is_outline = False
         self._made: dict[tuple[str, str, str], Rehearser] = {}
 
     @property
@@ -102,6 +103,13 @@ class ScenarioRun:
             renders=self.renderer.renders,
             hits=self.renderer.hits,
         )
+
+    def outline(self) -> bool:
+        """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
+        self._is_outline, self._selection = True, Selection()
+        install = self._side("head").render(STEPS["install"])
+        failures = [node.failure for node in install.nodes if node.failure] if install and not install.failure else None
+        return failures is not None and not any(one.is_unknowable or (one.is_certain and not one.field) for one in failures)
 
     def _compared(
         self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool
@@ -216,7 +224,7 @@ class ScenarioRun:
                 Context,
                 charts=self._charts[name],
                 selected=selection and selection.releases,
-                promoted=promoted,
+                promoted=promoted, is_outline=self._is_outline,
             ),
             self.trees[name],
             self._plan.workspace.cache,

@@ -13,9 +13,16 @@ from bot.kube.kinds import CRD
 from bot.kube.objects import Body, Ref
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Node, Rehearsal, Snapshot
+from bot.analysis.opaque import is_named_like
+from bot.cluster.api import custom_kinds
+from bot.deployers.named import Name
+from bot.kube import kinds
+from bot.kube.objects import dig
 
 # Without a render, it is not known which of these a chart looks up or needs a key of.
 _READ_BY_CHARTS = ("Secret", "ConfigMap")
+# Any chart in its namespace may render one of these, for a route, an autoscaler or a binding to name.
+_REACHED = ("Service", "Deployment", "StatefulSet", "Role", "ServiceAccount")
 
 
 class Selection(NamedTuple):
@@ -52,7 +59,11 @@ def _settings(scenario: Scenario) -> Scenario:
 
 
 def _releases(snapshot: Snapshot | None) -> dict[Ref, Node]:
-    return {id: node for id, node in snapshot.children.items() if node.deployer.runs_helm} if snapshot else {}
+    return {id: node for id, node in snapshot.children.items() if _fetches(node)} if snapshot else {}
+
+
+def _fetches(node: Node) -> bool:
+    return node.deployer.runs_helm or node.is_skipped or "files" in node.reads
 
 
 def _asked(node: Node | None) -> Body | None:
@@ -61,32 +72,40 @@ def _asked(node: Node | None) -> Body | None:
 
 def _related(before: Snapshot, after: Snapshot, altered: set[Ref]) -> Iterator[Ref]:
     """A chart is taken to keep to its namespace, and to name its cluster-wide objects after its release."""
-    old, new = (
-        {**side.before.objects, **{ref: one.body for ref, one in side.by_ref.items()}}
-        for side in (before, after)
-    )
+    skipped = {id: node for id, node in after.children.items() if node.is_skipped}
+    old, new = (_objects(side) if skipped else {} for side in (before, after))
     come_or_gone = old.keys() ^ new.keys()
-    changed = come_or_gone | {
-        ref for ref in old.keys() & new.keys() if not fields.is_same(old[ref], new[ref])
-    }
+    changed = come_or_gone | {ref for ref in old.keys() & new.keys() if not fields.is_same(old[ref], new[ref])}
     if not changed:
         return
+    sought = set(_sought(after, altered, changed))
     clusters = {ref.cluster for ref in changed if ref.kind == CRD or (not ref.namespace and ref not in new)}
-    namespaces = {(ref.cluster, ref.name) for ref in changed if ref.kind == "Namespace"}
-    namespaces |= {
-        (ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS
-    }
-    names = {ref.name for ref in come_or_gone} | set(_sought(after, altered))
-    for id, node in _releases(after).items():
-        if node.state != "skipped" or not node.owner:
-            continue
+    places = {(ref.cluster, ref.name) for ref in changed if ref.kind == "Namespace"}
+    places |= {(ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS}
+    places |= {(name.cluster, name.namespace) for name in sought if name.kind in _REACHED}
+    names = {ref.name for ref in come_or_gone} | {name.name for name in sought}
+    for id, node in skipped.items():
+        assert node.owner
         cluster, request = target_cluster(node.owner), node.request
-        if (
-            id in changed
-            or cluster in clusters
-            or (request and ((cluster, request.namespace) in namespaces or _is_named(id, node, names)))
-        ):
+        is_near = (cluster, request.namespace) in places if request else any(at == cluster for at, _ in places)
+        if id in changed or cluster in clusters or is_near or (request and _is_named(id, node, names)):
             yield id
+    # The CRD of an edited resource may come from any of them. Those that are named like it are tried first.
+    for name in _without_crd(old, new, changed):
+        near = [id for id, node in skipped.items() if node.owner and target_cluster(node.owner) == name.cluster]
+        yield from [id for id in near if is_named_like(skipped[id], name)] or near
+
+
+def _objects(snapshot: Snapshot) -> dict[Ref, Body]:
+    """With the fixtures. At the upgrade, what the cluster holds is the same for both sides."""
+    return {**snapshot.before.objects, **{ref: one.body for ref, one in snapshot.by_ref.items()}}
+
+
+def _without_crd(old: Mapping[Ref, Body], new: Mapping[Ref, Body], changed: set[Ref]) -> set[Name]:
+    edited = [ref for ref in changed if ref in new and not kinds.find(ref.group, ref.kind) and "." in ref.group]
+    edited = [ref for ref in edited if not fields.is_same(new[ref].get("spec"), dig(old.get(ref), "spec"))]
+    defined = custom_kinds(new.values() if edited else ())
+    return {Name(CRD, "", ref.group, ref.cluster) for ref in edited if ref[:2] not in defined and ref.group != "argoproj.io"}
 
 
 def _is_named(id: Ref, node: Node, names: set[str]) -> bool:
@@ -97,13 +116,11 @@ def _is_named(id: Ref, node: Node, names: set[str]) -> bool:
     return bool(names) and not names.isdisjoint(re.findall(r"[\w.-]+", repr(node.request.values)))
 
 
-def _sought(snapshot: Snapshot, altered: set[Ref]) -> Iterator[str]:
-    """The names of what the root looks up, or an altered release looks up or names, in vain."""
-    present = {(ref.kind, ref.namespace, ref.name) for ref in snapshot.by_ref}
-    for node in (snapshot.root, *(snapshot.children[id] for id in altered & snapshot.children.keys())):
-        sought = [
-            (one.kind, one.namespace, one.name) for one in (node.release.lookups if node.release else ())
-        ]
-        if node.owner:
-            sought += [link.target[:3] for one in (node.owner, *node.objects) for link in named.uses(one)]
-        yield from (name for kind, namespace, name in sought if (kind, namespace, name) not in present)
+def _sought(snapshot: Snapshot, altered: set[Ref], changed: set[Ref]) -> Iterator[Name]:
+    """What the root or an altered release looks up, or a changed object names or lies in, in vain."""
+    present = {named.name_of(ref) for ref in snapshot.by_ref}
+    nodes = (snapshot.root, *(snapshot.children[id] for id in altered & snapshot.children.keys()))
+    sought = [Name(*one[1:4], "") for node in nodes if node.release for one in node.release.lookups]
+    for ref in changed & snapshot.by_ref.keys():
+        sought += [Name("Namespace", "", ref.namespace, ref.cluster), *(link.target for link in named.uses(snapshot.by_ref[ref]))]
+    return (name for name in sought if name.name and name not in present)

@@ -10,12 +10,13 @@ from bot.helm import program
 from bot.helm.chart import repository_file
 from bot.helm.dependencies.declared import turned_off
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
-from bot.helm.sources import Fetcher
+from bot.helm.fetcher import Fetcher
 from bot.kube import documents
 from bot.model.chart_file import ChartFile
 from bot.model.scenario import Project, Scenario
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.fetch.git_logins import GitLogins
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,12 @@ class Workspace:
     cache: Cache
     scratch: Path
     dependency_hosts: tuple[str, ...] | None
+    logins: GitLogins
     memo: Memo = field(default_factory=Memo)
 
     @cached_property
     def fetcher(self) -> Fetcher:
-        return Fetcher(self.dependency_hosts, self.cache, self.scratch, self.memo)
+        return Fetcher(self.dependency_hosts, self.cache, self.scratch, self.memo, self.logins)
 
     def helm(self, version: str | None) -> program.Helm:
         return self.memo(("helm", version), partial(program.find, version, self.cache))

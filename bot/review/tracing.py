@@ -14,6 +14,7 @@ from bot.plumbing.cache import key
 from bot.review.outcome import Placement
 from bot.trace.places import Places, Step, Target, places
 from bot.trace.quoting import Quoter
+from bot.model.scenario import Seeds
 
 if TYPE_CHECKING:
     from bot.review.run import ScenarioRun
@@ -95,9 +96,10 @@ def _places(run: "ScenarioRun", id: StepId, targets: Sequence[Target]) -> list[P
     if not snapshot or snapshot.failure:
         return [Places([])] * len(targets)
     head = run.trees["head"]
-    step = Step(Tracer(snapshot, head), None, None)
+    overlay = run.scenario.chart if run.scenario.seeds == Seeds() else ""
+    step = Step(Tracer(snapshot, head, overlay), None, None)
     if previous := snapshot.previous:
         side = run.side_of(previous)
         since = run.edits if side == "base" else None if side == "head" else Edits(run.trees[side], head, {})
-        step = Step(step.tracer, Tracer(previous, run.trees[side]), since)
+        step = Step(step.tracer, Tracer(previous, run.trees[side], overlay), since)
     return places(targets, step, run.edits)

@@ -12,6 +12,7 @@ from bot.model.policy import Policy
 from bot.model.scenario import WaiverRule
 from bot.plumbing.phrases import nearest, quoted, some
 from bot.review.outcome import Placement
+from bot.plumbing.globs import selects_scenario
 
 _MOST_NAMED = 8
 
@@ -126,7 +127,7 @@ def _covers(waiver: WaiverRule, placed: Placement) -> bool:
     if waiver.chart and not fnmatchcase(placed.chart or "", waiver.chart):
         return False
     names = (waiver.scenario, f"{waiver.scenario} with *=*")  # and those derived from it
-    if waiver.scenario and not any(fnmatchcase(placed.scenario or "", str(name)) for name in names):
+    if waiver.scenario and not selects_scenario(placed.scenario or "", map(str, names)):
         return False
     ref, location = placed.occurrence.object, placed.occurrence.location
     if not waiver.object or (ref and ref.matches(waiver.object)):

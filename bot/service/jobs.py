@@ -57,6 +57,7 @@ def plan_of(bot: Bot, run: Run, shares: bool = True) -> Iterator[Plan]:
             merged="if possible",
             store=RedisStore(bot.redis, run.project.id, bot.settings.cache_mb * limits.MB, checkpoint),
             dependency_hosts=bot.settings.dependency_hosts,
+            logins=bot.settings.login,
             announce=announce,
         )
         with planned(request) as plan:

@@ -21,6 +21,7 @@ from redis import ConnectionPool, RedisError
 from bot.fetch import mirrors
 from bot.fetch.hosts import host_patterns
 from bot.plumbing.errors import CannotCheck
+from bot.fetch import git_logins
 
 
 def _one_line(secret: SecretStr) -> SecretStr:
@@ -104,6 +105,7 @@ class Settings(WebSettings):
     sweep_seconds: float = Field(default=300, ge=0, allow_inf_nan=False)  # 0: never
     cache_mb: int = Field(default=256, ge=0)
     dependency_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    source_projects: Annotated[tuple[str, ...], NoDecode] = ()
     mirrors: str = ""  # read where charts are fetched; here so that a mistake stops the start
     ca_file: FilePath | None = Field(
         default=None, validation_alias=AliasChoices("DAYTWO_CA_FILE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
@@ -119,7 +121,7 @@ class Settings(WebSettings):
             raise ValueError("must hold no credentials; the token goes in DAYTWO_GITLAB_TOKEN")
         return url.geturl().rstrip("/").removesuffix("/api/v4")
 
-    @field_validator("dependency_hosts", mode="before")
+    @field_validator("dependency_hosts", "source_projects", mode="before")
     @classmethod
     def _split(cls, hosts: Any) -> Any:
         return host_patterns(hosts) if isinstance(hosts, str) else hosts
@@ -134,6 +136,10 @@ class Settings(WebSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.absolute()
+
+    def login(self, url: str) -> git_logins.Login | None:
+        ca_file = str(self.ca_file) if self.ca_file else None
+        return git_logins.of_gitlab(self.gitlab_url, self.gitlab_token.get_secret_value(), self.source_projects, ca_file, url)
 
 
 T = TypeVar("T", bound=WebSettings)

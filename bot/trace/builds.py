@@ -29,6 +29,7 @@ from bot.kustomize.inputs import kustomization_file
 from bot.model.findings import Location
 from bot.plumbing.errors import BadInput
 from bot.trace.leads import NAME, Field, Lead, Trail
+from bot.kube.objects import is_kustomization, text_at
 
 # The leads of a path within one document. The flag is `Field.whole`.
 Locate = Callable[[FieldPath, bool], list[Lead]]
@@ -45,8 +46,8 @@ class _Patch(NamedTuple):
 class Build:
     """A line counts only if what it writes is in the result, so other transformers give none."""
 
-    def __init__(self, tree: Tree, unit: tuple[Resource, Locate] | None, source: Tree | None = None) -> None:
-        """`unit` is the Kustomization, HelmRelease or Application that asks for it, if that is known.
+    def __init__(self, tree: Tree, unit: tuple[Resource, Locate] | str, source: Tree | None = None) -> None:
+        """`unit` is the Kustomization, HelmRelease or Application that asks for it, or else a folder.
 
         `source` holds the files that it builds, which an artifact has at other paths than the repository.
         """
@@ -64,7 +65,20 @@ class Build:
                 leads = own + leads if isinstance(field.value, dict | list) else leads + own
             elif leads:
                 leads += own[:1]
-        return Trail(leads)
+        return Trail(leads if manifest else leads + self._bringing(resource))
+
+    def _bringing(self, resource: Resource) -> list[Lead]:
+        """For an object of a remote base or of `helmCharts`: the lines of the kustomization that bring it in."""
+        found = []
+        for folder, body, locate in self.kustomizations:
+            if resource.source and resource.source == kustomization_file(self.source, folder):
+                paths: list[FieldPath] = [("helmCharts", index) for index, _ in enumerate(mappings_at(body, "helmCharts"))]
+                paths += [(key, at) for key in ("resources", "components") for at, one in enumerate(texts_at(body, key)) if inputs.is_remote(one)]
+                found += [lead._replace(role="chart", certain=lead.certain and not paths[1:]) for path in paths for lead in locate(path, True)]
+                for entry in mappings_at(body, "helmCharts"):
+                    for path, text in (self._in_source(join(folder, name)) for name in (text_at(entry, "valuesFile"), *texts_at(entry, "additionalValuesFiles"))):
+                        found += [Lead(Location(path, line), "value", False, True) for line in range(1, len(text.starts))]
+        return found
 
     def patched(self, resource: Resource, field: Field, names: set[str]) -> list[Lead]:
         """What acts on the object's manifest, the last to act first. `names` are those it has had."""
@@ -94,8 +108,8 @@ class Build:
     @cached_property
     def kustomizations(self) -> list[tuple[str, Body, Locate]]:
         """Each with its folder, in the order in which they act. The unit's own settings act last."""
-        if not self._unit:
-            return []
+        if isinstance(self._unit, str):
+            return list(self._files(self._unit, {})) if self._unit else []
         unit, in_unit = self._unit
         spec = mapping_at(unit.body, "spec")
         found: list[tuple[str, Body, Locate]] = []
@@ -123,7 +137,8 @@ class Build:
     def _files(self, top: str, settings: Body) -> Iterator[tuple[str, Body, Locate]]:
         with suppress(BadInput, inputs.OutOfSight):
             components = [str(one) for one in settings.get("components") or ()]
-            for folder in inputs.gather(self.source, top, components).kustomizations:
+            is_flux = not kustomization_file(self.source, top) or isinstance(self._unit, tuple) and is_kustomization(self._unit[0].ref)
+            for folder in inputs.gather(self.source, top, components, None, is_flux).kustomizations:
                 for path, text in (self._in_source(join(folder, name)) for name in inputs.FILE_NAMES):
                     for one in text.objects():
                         yield folder, one.body, partial(_locate, path, one, ())

@@ -29,7 +29,9 @@ _RUNS = re.compile(r"(^|/)(templates/|values\.yaml$)")
 
 
 class Tracer:
-    def __init__(self, snapshot: Snapshot, tree: Tree) -> None:
+    def __init__(self, snapshot: Snapshot, tree: Tree, overlay: str = "") -> None:
+        """`overlay` is the folder that kustomize built the root from, if it did."""
+        self._overlay = overlay
         self.snapshot = snapshot
         self._tree = tree
         self._nodes: dict[Node, MarkedRelease | Build] = {}
@@ -107,7 +109,7 @@ class Tracer:
         unit = node.owner
         builds = unit and (is_kustomization(unit.ref) or is_application(unit.ref))
         source = node.tree if isinstance(node, KustomizationNode) else None
-        return Build(self._tree, (unit, partial(self._leads, unit)) if unit and builds else None, source)
+        return Build(self._tree, (unit, partial(self._leads, unit)) if unit and builds else "" if unit else self._overlay, source)
 
     def _is_beside_chart(self, node: Node, resource: Resource) -> bool:
         """Whether it comes from another of an Application's sources than the node's chart."""

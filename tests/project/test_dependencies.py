@@ -8,7 +8,7 @@ import yaml
 from bot.fetch import download, logins, versions
 from bot.git.tree import FolderTree
 from bot.helm.dependencies.declared import turned_off
-from bot.helm.sources import Fetcher
+from bot.helm.fetcher import Fetcher
 from bot.model.scenario import Scenario
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, Memo

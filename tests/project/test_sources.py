@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.fetch import download, mirrors
-from bot.helm.sources import Fetcher, GitRef
+from bot.helm.fetcher import Fetcher, GitRef
 from bot.kube import documents
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, Memo
@@ -93,7 +93,7 @@ def test_a_host_that_is_down_is_tried_for_one_chart_only(server, review):
     server.routes["/a/index.yaml"] = 200, {"Content-Length": "9"}, b"cut"
     fetcher = review()
     failures = {failure(fetcher.chart, f"{server.url}/{path}", "db", "1") for path in "aab"}
-    failures.add(failure(fetcher.tree, f"{server.url}/c", GitRef()))
+    failures.add(failure(fetcher.repositories.tree, f"{server.url}/c", GitRef()))
     assert failures == {("host fault", "127.0.0.1 cannot be reached, or stopped answering")}
     assert len(server.requests) == 4
 
@@ -167,9 +167,9 @@ def test_another_repository_is_fetched_at_a_ref(server, review, upstream, monkey
         GitRef(name=upstream[3][:8]): 3,
         GitRef(branch="main", commit=upstream[1]): 1,
     }
-    assert {ref: upstream.index(fetcher.tree(url, ref).commit) for ref in refs} == refs
-    tree = fetcher.tree(url, GitRef(tag="v1.0.0"))
-    assert tree is fetcher.tree(url, GitRef(commit=upstream[0]))
+    assert {ref: upstream.index(fetcher.repositories.tree(url, ref).commit) for ref in refs} == refs
+    tree = fetcher.repositories.tree(url, GitRef(tag="v1.0.0"))
+    assert tree is fetcher.repositories.tree(url, GitRef(commit=upstream[0]))
     assert version(fetcher.git_chart(tree, "./chart/", flux=True)) == "1.0.0"
     assert failure(fetcher.git_chart, tree, "charts", False) == ("error", "there is no chart at charts")
     missing = {
@@ -178,11 +178,11 @@ def test_another_repository_is_fetched_at_a_ref(server, review, upstream, monkey
         GitRef(commit="1" * 40): f"commit {'1' * 40}",
     }
     for ref, what in missing.items():
-        assert failure(fetcher.tree, url, ref) == ("error", f"{url} has no {what}")
+        assert failure(fetcher.repositories.tree, url, ref) == ("error", f"{url} has no {what}")
 
-    assert failure(fetcher.tree, "ssh://git@example.com/up", GitRef())[0] == "out of reach"
+    assert failure(fetcher.repositories.tree, "ssh://git@example.com/up", GitRef())[0] == "out of reach"
     monkeypatch.setenv("DAYTWO_MIRRORS", f"ssh://git@example.com={server.url}")
-    assert review().tree("ssh://git@example.com/up", GitRef()).commit == upstream[2]
+    assert review().repositories.tree("ssh://git@example.com/up", GitRef()).commit == upstream[2]
 
 
 def test_a_git_fetch_stays_on_its_host_and_within_its_limits(repo, server, other, review, monkeypatch):
@@ -191,23 +191,23 @@ def test_a_git_fetch_stays_on_its_host_and_within_its_limits(repo, server, other
     server.clones["up"] = repo.path
     moved = 301, {"Location": f"{server.url}/up/info/refs?service=git-upload-pack"}, b""
     server.routes["/old/info/refs"] = other.routes["/old/info/refs"] = moved
-    assert "redirects to another host" in failure(review().tree, f"{other.url}/old", GitRef())[1]
-    assert "is not in DAYTWO_DEPENDENCY_HOSTS" in failure(review(()).tree, f"{server.url}/up", GitRef())[1]
+    assert "redirects to another host" in failure(review().repositories.tree, f"{other.url}/old", GitRef())[1]
+    assert "is not in DAYTWO_DEPENDENCY_HOSTS" in failure(review(()).repositories.tree, f"{server.url}/up", GitRef())[1]
     assert server.requests == []
-    assert review().tree(f"http://user:hunter2@{server.host}/old", GitRef()).commit == commit
+    assert review().repositories.tree(f"http://user:hunter2@{server.host}/old", GitRef()).commit == commit
     assert {login for _, login in server.requests} == {None}
-    assert failure(review().tree, f"{server.url}/private", GitRef())[0] == "out of reach"
+    assert failure(review().repositories.tree, f"{server.url}/private", GitRef())[0] == "out of reach"
 
     monkeypatch.setattr(limits, "FETCHED_REPOSITORY_SIZE", limits.MB)
     fetcher, url = review(), f"{server.url}/up"
-    assert failure(fetcher.tree, url, GitRef()) == (
+    assert failure(fetcher.repositories.tree, url, GitRef()) == (
         "out of reach",
         f"the commit at {url} is larger than 1 MB",
     )
     fetcher = review()
-    failure(fetcher.tree, url, GitRef(branch="absent"))  # lists the refs while there is time
+    failure(fetcher.repositories.tree, url, GitRef(branch="absent"))  # lists the refs while there is time
     monkeypatch.setattr(download, "SECONDS", 0)
-    assert failure(fetcher.tree, url, GitRef()) == ("host fault", f"fetching {url} takes too long")
+    assert failure(fetcher.repositories.tree, url, GitRef()) == ("host fault", f"fetching {url} takes too long")
 
 
 def test_fetching_works_over_tls_and_through_a_proxy(repo, other, review, certificate, monkeypatch):
@@ -227,6 +227,6 @@ def test_fetching_works_over_tls_and_through_a_proxy(repo, other, review, certif
         server.requests.clear()
         assert version(review().chart(server.url, "db", "2.0.0")) == "2.0.0"
         assert version(review().chart("oci://r.example/team", "db", "3.0.0")) == "3.0.0"
-        assert review().tree(f"{server.url}/up", GitRef()).commit == commit
+        assert review().repositories.tree(f"{server.url}/up", GitRef()).commit == commit
         assert other.requests == [(server.host, None)] * len(server.requests)
         server.shutdown()

@@ -25,24 +25,24 @@ _Row = tuple[str, Ref, str, tuple[str, ...], str]
 
 def between(base: Rehearsal | None, head: Rehearsal | None) -> dict[str, Any]:
     """Either side is None where the change adds or removes the scenario."""
-    told: dict[str, Any] = {"steps": [], "objects": [], "edges": {}, "notes": [], "version": []}
+    found: dict[str, Any] = {"steps": [], "objects": [], "edges": {}, "notes": [], "version": []}
     if not base or not head:
-        return _one_sided(told, "added" if head else "removed", head or base)
+        return _one_sided(found, "added" if head else "removed", head or base)
     old, new = sides(base, head, STEPS)
     rows: dict[_Row, list[str]] = defaultdict(list)
     for step in STEPS:
         before, after = base.get(step), head.get(step)
         if before and after:
-            told["steps"].append(step)
+            found["steps"].append(step)
             for row in _objects(old, before, new, after, head.redactor):
                 rows[row].append(step)
-            told["edges"][step] = _edges(old, before, new, after)
+            found["edges"][step] = _edges(old, before, new, after)
         elif (before or after) and step in base.snapshots and step in head.snapshots:
             side = "head" if before else "base"
-            told["notes"].append(f"{step} is not compared, since it does not render at the {side}")
-    told["objects"] = [[*row, steps] for row, steps in rows.items()]
-    told["version"] = _version(base, head)
-    return told
+            found["notes"].append(f"{step} is not compared, since it does not render at the {side}")
+    found["objects"] = [[*row, steps] for row, steps in rows.items()]
+    found["version"] = _version(base, head)
+    return found
 
 
 def _version(base: Rehearsal, head: Rehearsal) -> list[str]:
@@ -51,24 +51,24 @@ def _version(base: Rehearsal, head: Rehearsal) -> list[str]:
     return versions if len(set(versions)) == 2 else []
 
 
-def _one_sided(told: dict[str, Any], verb: str, rehearsal: Rehearsal | None) -> dict[str, Any]:
+def _one_sided(found: dict[str, Any], verb: str, rehearsal: Rehearsal | None) -> dict[str, Any]:
     if rehearsal and (install := rehearsal.get("install")):
         refs = Compared(rehearsal, rehearsal.names).objects(install)
-        told["steps"] = ["install"]
-        told["objects"] = [[verb, ref, "", [], "field", ["install"]] for ref in refs]
-        told["notes"] = [WHOLE[verb]]
-    return told
+        found["steps"] = ["install"]
+        found["objects"] = [[verb, ref, "", [], "field", ["install"]] for ref in refs]
+        found["notes"] = [WHOLE[verb]]
+    return found
 
 
 def _objects(
     old: Compared, before: Snapshot, new: Compared, after: Snapshot, redactor: Redactor
 ) -> Iterator[_Row]:
-    olds, news = old.objects(before), new.objects(after)
-    yield from (("added", ref, "", (), "field") for ref in _only(news, olds, after, before))
-    yield from (("removed", ref, "", (), "field") for ref in _only(olds, news, before, after))
-    for ref, resource in news.items():
-        if ref in olds and not fields.is_same(olds[ref].body, resource.body):
-            for path, was, now in fields.differences(old.comparable(olds[ref]), new.comparable(resource)):
+    old_ones, new_ones = old.objects(before), new.objects(after)
+    yield from (("added", ref, "", (), "field") for ref in _only(new_ones, old_ones, after, before))
+    yield from (("removed", ref, "", (), "field") for ref in _only(old_ones, new_ones, before, after))
+    for ref, resource in new_ones.items():
+        if ref in old_ones and not fields.is_same(old_ones[ref].body, resource.body):
+            for path, was, now in fields.differences(old.comparable(old_ones[ref]), new.comparable(resource)):
                 is_stamp = stamps.removed(repr(was)) == stamps.removed(repr(now))
                 if MISSING in (was, now) or not (UNSTABLE in (was, now) or is_stamp):
                     field = redactor.text(fields.spell(path))
@@ -126,7 +126,7 @@ def _signed(sign: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _edges(old: Compared, before: Snapshot, new: Compared, after: Snapshot) -> dict[str, Any]:
-    olds, news = old.edges(before), new.edges(after)
+    old_ones, new_ones = old.edges(before), new.edges(after)
     hidden = {
         side.ref(resource.ref)
         for side, snapshot, other in ((old, before, after), (new, after, before))
@@ -134,10 +134,10 @@ def _edges(old: Compared, before: Snapshot, new: Compared, after: Snapshot) -> d
         for resource in snapshot.below
         if resource.applier in unseen
     }
-    changed = {edge for edge in olds ^ news if edge[0] not in hidden}
+    changed = {edge for edge in old_ones ^ new_ones if edge[0] not in hidden}
     touched = {unit for edge in changed for unit in edge}
     return {
-        "added": sorted(changed & news),
-        "removed": sorted(changed & olds),
-        "nearby": sorted(edge for edge in olds & news if not touched.isdisjoint(edge)),
+        "added": sorted(changed & new_ones),
+        "removed": sorted(changed & old_ones),
+        "nearby": sorted(edge for edge in old_ones & new_ones if not touched.isdisjoint(edge)),
     }

@@ -8,6 +8,7 @@ from bot.analysis.changes.model import STEPS, Change, EdgeChange, FieldChange, O
 from bot.kube.edges import Edge
 from bot.kube.objects import Ref
 from bot.model.scenario import Scenario
+import posixpath
 
 _Thing = TypeVar("_Thing", bound=Hashable)
 _Holder = TypeVar("_Holder", bound=Hashable)
@@ -15,15 +16,17 @@ _Holder = TypeVar("_Holder", bound=Hashable)
 _VERBS = ("added", "removed", "changed")
 
 
-def merged(told: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]:
-    """By chart, and within one, what the most scenarios share first."""
+def merged(compared: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]:
+    """By chart, and within one, what the most scenarios share first. All clusters count as one chart."""
     facts = (
-        ((scenario.chart, *fact), scenario)
-        for scenario, changes in told.items()
+        (("" if scenario.seeds else scenario.chart, *fact), scenario)
+        for scenario, changes in compared.items()
         if changes
         for fact in _facts(changes)
     )
-    changes = [_change(scenarios, shared, told) for scenarios, shared in _by_holders(facts).items()]
+    clusters = [scenario.chart for scenario in compared if scenario.seeds]
+    folder = posixpath.commonpath(clusters) or "." if clusters else ""
+    changes = [_change(scenarios, shared, compared, folder) for scenarios, shared in _by_holders(facts).items()]
     return tuple(sorted(changes, key=lambda change: (change.chart, -len(change.scenarios), change.scenarios)))
 
 
@@ -54,20 +57,21 @@ def _edges(listed: Iterable[Any]) -> list[Edge]:
 
 
 def _change(
-    scenarios: tuple[Scenario, ...], facts: list[tuple[Any, ...]], told: Mapping[Scenario, Mapping[str, Any]]
+    scenarios: tuple[Scenario, ...], facts: list[tuple[Any, ...]], compared: Mapping[Scenario, Mapping[str, Any]], folder: str
 ) -> Change:
     about = defaultdict(list)
     for _, subject, *fact in facts:
         about[subject].append(fact)
-    steps = tuple(step for step in STEPS if any(step in told[scenario]["steps"] for scenario in scenarios))
+    steps = tuple(step for step in STEPS if any(step in compared[scenario]["steps"] for scenario in scenarios))
     return Change(
-        scenarios[0].chart,
+        folder if scenarios[0].seeds else scenarios[0].chart,
         tuple(scenario.name for scenario in scenarios),
         steps,
         tuple(_objects(about["object"], steps)),
-        tuple(_order(about["edge"], [told[scenario]["edges"] for scenario in scenarios])),
+        tuple(_order(about["edge"], [compared[scenario]["edges"] for scenario in scenarios])),
         tuple(note for (note,) in about["note"]),
-        next((tuple(told[one]["version"]) for one in scenarios if told[one]["version"]), ()),
+        next((tuple(compared[one]["version"]) for one in scenarios if compared[one]["version"]), ()),
+        tuple(scenario.chart for scenario in scenarios if scenario.seeds),
     )
 
 
@@ -82,7 +86,7 @@ def _objects(facts: list[list[Any]], steps: tuple[str, ...]) -> list[ObjectChang
     return sorted(changes, key=lambda change: (_VERBS.index(change.verb), len(change.objects)))
 
 
-def _order(facts: list[list[Any]], told: list[Mapping[str, Any]]) -> Iterator[EdgeChange]:
+def _order(facts: list[list[Any]], compared: list[Mapping[str, Any]]) -> Iterator[EdgeChange]:
     by_step = defaultdict(list)
     for verb, edge, step in facts:
         by_step[step].append((verb, edge))
@@ -92,7 +96,7 @@ def _order(facts: list[list[Any]], told: list[Mapping[str, Any]]) -> Iterator[Ed
     for changed, steps in alike.items():
         touched = {unit for _, edge in changed for unit in edge}
         everywhere = set.intersection(
-            *(set(_edges(edges[step]["nearby"])) for edges in told for step in steps)
+            *(set(_edges(edges[step]["nearby"])) for edges in compared for step in steps)
         )
         yield EdgeChange(
             tuple(steps),

@@ -50,6 +50,7 @@ from bot.model.findings import Coverage, Occurrence, Share
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.plumbing.globs import selected
+from bot.plumbing.globs import selects_scenario
 
 PARAMETERS: dict[str, Any] = {
     "type": "object",
@@ -65,7 +66,7 @@ PARAMETERS: dict[str, Any] = {
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     scenario = change.head.scenario
-    if not (scenario.origin or scenario.must_fail) and selected(scenario.name, policy.scenarios):
+    if not (scenario.origin or scenario.must_fail) and selects_scenario(scenario.name, policy.scenarios):
         yield from (_as_asked(found, policy) for found in nodes.gaps(change))
 
 
@@ -79,7 +80,7 @@ def across(overview: Overview, policy: Policy) -> Found:
         *((at, _as_asked(gap, policy)) for at, gap in found),
         *_of_config(overview, policy),
     ]:
-        if not (scenario and scenario.name) or selected(scenario.name, policy.scenarios):
+        if not (scenario and scenario.name) or selects_scenario(scenario.name, policy.scenarios):
             yield scenario, gap
 
 

@@ -13,7 +13,7 @@ from bot.git.tree import above, is_within, join, parent
 from bot.model.findings import Location, Occurrence, Severity, Share
 from bot.project import discovery
 from bot.project.clusters import clusters
-from bot.project.config import unmentioned
+from bot.project.config import excluded
 from bot.project.environments import is_values_file
 from bot.project.manifests import is_deployed
 
@@ -30,7 +30,7 @@ class Files:
         self._changed = sorted(roots.changed(overview))
         self._read = {path for path in self._changed if is_reached(self._tree, path, read)}
         # What only the base read was dropped from a build, and is unread from now on.
-        still = {path for note in overview.head.notes.values() for path in note["read"]}
+        still = self._still_read = {path for note in overview.head.notes.values() for path in note["read"]}
         self._unread = [path for path in self._changed if not is_reached(self._tree, path, still)]
 
     @cached_property
@@ -60,7 +60,7 @@ class Files:
             (one for one in above(path) if tree.is_file(join(one, "Chart.yaml")) or one in clusters(tree)),
             None,
         )
-        if root and root not in listed:
+        if root and root not in listed and not self._is_deployed(root):
             return None  # the config leaves it out on purpose, or it is a library
         if looks_deployable(tree, path):
             return _gap("unread", "warning", f"unread {path}", path)
@@ -100,9 +100,9 @@ class Files:
                 yield folder, _gap("no-chart-file", "error", "no Chart.yaml", folder, at)
 
     def _unlisted(self) -> Iterator[tuple[str, Occurrence]]:
-        """Changed charts and clusters that the config does not mention, and that no node deploys."""
+        """Changed charts and clusters that no scenario has and no node deploys, unless the config leaves them out."""
         overview, tree = self._overview, self._tree
-        if not (overview.config and overview.base):
+        if not overview.base:
             return
         # One that has only moved is reported with its scenarios, as an error.
         known = {one.chart for side in (overview.base, overview.head) for one in side.project.scenarios}
@@ -112,15 +112,19 @@ class Files:
             for one in (*discovery.charts(tree), *clusters(tree))
             if one not in known and self._is_changed(one)
         ]
-        for folder in unmentioned(tree, overview.config, changed) if changed else ():
+        left_out = excluded(tree, overview.config) if overview.config and changed else ()
+        for folder in (one for one in changed if one not in left_out):
             if folder in clusters(tree):
                 yield folder, _gap("unlisted-cluster", "warning", "cluster", folder)
-            elif not any(join(folder, "Chart.yaml") in note["read"] for note in overview.head.notes.values()):
+            elif not self._is_deployed(folder):
                 is_new = not overview.base.tree.is_file(at := join(folder, "Chart.yaml"))
                 yield folder, _gap("unlisted", "warning", "new chart", folder, at, is_new=is_new)
 
     def _is_changed(self, folder: str) -> bool:
         return any(folder in above(path) for path in self._changed)
+
+    def _is_deployed(self, chart: str) -> bool:
+        return is_reached(self._tree, join(chart, "Chart.yaml"), self._still_read)
 
 
 def _gap(code: str, severity: Severity, identity: str, path: str, at: str = "", **facts: Any) -> Occurrence:

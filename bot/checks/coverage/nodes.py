@@ -19,7 +19,7 @@ _TIMING = {"dependsOn", "interval", "retryInterval", "timeout", "wait", "healthC
 
 
 def failure_of(node: Node) -> Failure | None:
-    return None if node.state == "skipped" else node.failure
+    return None if node.is_skipped else node.failure
 
 
 def gaps(change: Change) -> Iterator[Occurrence]:

@@ -45,7 +45,7 @@ def note(change: Change) -> Note:
         steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
         own=sorted(own),
         read=sorted(own.union(*(node.inputs for node in below.values()))),
-        unchecked=sorted(frozenset[str]().union(*(node.inputs for node in failed.values()))),
+        unchecked=sorted((own if install and install.root.failure else frozenset[str]()).union(*(node.inputs for node in failed.values()))),
         releases=sorted(altered),
         unbuilt=sorted(map(str, failed)),
         failures=[found.to_json() for found in _failures(rehearsal)],
@@ -107,7 +107,8 @@ def _failing_defaults(overview: Overview) -> Found:
 def _failures(rehearsal: Rehearsal) -> Iterator[Occurrence]:
     scenario = rehearsal.scenario
     for snapshot in rehearsal.snapshots.values():
-        failure = snapshot.failure
+        # What a root lacks at the install, it lacks at every step.
+        failure = snapshot.root.failure if snapshot.step.id == INSTALL else snapshot.failure
         if failure and not (scenario.must_fail and failure.is_certain) and not snapshot.step.twin:
             yield _failed(scenario, snapshot.step.id, failure)
     for step, failure in rehearsal.no_start.items() if rehearsal.get("install") else ():
@@ -126,7 +127,7 @@ def _failed(scenario: Scenario, step: StepId, failure: Failure) -> Occurrence:
         "fails",
         "warning",
         step,
-        cause=cause | {"out_of_reach": not failure.is_certain},
+        cause=cause | {"out_of_reach": not failure.is_certain} | ({"is_partial": True} if failure.is_partial else {}),
         evidence={"advice": failure.remedy or renders.remedy_for(scenario, failure)},
         key="fails",
         location=renders.location_of(scenario, failure),

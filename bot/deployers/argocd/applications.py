@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.deployers.argocd import plain_source, rules
 from bot.deployers.argocd.helm_source import Files, HelmSource, packaged_chart
-from bot.deployers.argocd.plain_source import BY_HAND
+from bot.deployers.building import BY_HAND
 from bot.deployers.argocd.repositories import (
     Repositories,
     folder_of,
@@ -31,6 +31,9 @@ from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing import programs
 from bot.plumbing.cache import key
 from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
+from collections.abc import Mapping
+from bot.project.manifests import fixed_start
+from bot.deployers.argocd.repositories import repositories_of
 
 _ADDRESS = ("repoURL", "path", "chart", "targetRevision")
 
@@ -38,7 +41,6 @@ _ADDRESS = ("repoURL", "path", "chart", "targetRevision")
 class Applications:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._repositories: Repositories | None = None  # it reads the step before, which is costly
         self._waiting: list[Resource] = []
 
     def watches(self, ref: Ref) -> bool:
@@ -52,7 +54,7 @@ class Applications:
         if not owners:
             return []
         context = self._context
-        repositories = self._repositories = self._repositories or Repositories(context)
+        repositories = repositories_of(context)
         for owner in owners:
             repositories.note(mapping_at(owner.body, "spec"))
         applications = [_Application(owner, context, repositories) for owner in owners]
@@ -109,23 +111,15 @@ class _Application:
             objects |= {one.ref: one for one in self._placed(part, source)}
             failures += [_excused(part.failure, source)] if part.failure else []
         first = next((part for part in parts if part.request), self._node)
-        failure = gravest(one for one in failures if one is not SKIPPED) or next(iter(failures), None)
-        if failure and SKIPPED in failures and failure is not SKIPPED:
-            failure = failure._replace(is_partial=False)
-        unfetched = [part for part in parts if part.failure is SKIPPED and not part.request]
         reads = {
             "spec": {key: self._spec.get(key) for key in ("source", "sources", "destination")},
             "own": [one for one in self._sources if self._is_found(one)],
-            "files": [
-                digest_of(self._context.tree, path) for one in unfetched for path in sorted(one.inputs)
-            ],
-            "parts": [part.request and part.request.compared for part in parts],
+            "parts": [part.request.compared if part.request else part.reads for part in parts],
         }
         return replace(
             first,
             objects=tuple(objects.values()),
-            failure=failure,
-            state="skipped" if failure is SKIPPED else "applied",
+            failure=gravest(failures),
             inputs=frozenset(path for part in parts for path in part.inputs),
             reads=reads,
         )
@@ -151,31 +145,25 @@ class _Application:
             yield replace(one, ref=one.ref._replace(namespace=namespace)) if is_homeless else one
 
     def _is_seed(self, ref: Ref) -> bool:
-        """An Application that the root holds may well apply itself, and only then get its namespace."""
-        owner = self._owner
-        if not dig(owner.body, "metadata", "namespace"):
-            ref = ref._replace(namespace=owner.ref.namespace)
-        return ref == owner.ref and bool(self._context.scenario.seeds) and not owner.applier
+        """The root's Applications may well be applied from below, and only then get their namespace."""
+        roots = self._context.snapshot.root.objects if self._context.scenario.seeds and is_application(ref) else ()
+        return any(
+            one.ref == (ref if dig(one.body, "metadata", "namespace") else ref._replace(namespace=one.ref.namespace))
+            for one in roots
+            if one.ref.name == ref.name
+        )
 
     def _failed(self, failure: Failure, source: Body) -> Node:
         """Its repository may be this one after all."""
-        tree, folder = self._context.tree, folder_of(source)
-        files = (
-            join(".", name.partition("/")[2]) if name[:1] == "$" else join(folder, name)
-            for name in value_files(source)
-        )
-        inputs = reach(
-            tree,
-            [folder]
-            if failure is not SKIPPED and is_git(source) and folder != "." and tree.is_folder(folder)
-            else [],
-        )
-        return replace(
-            self._node, failure=failure, inputs=frozenset(filter(tree.is_file, files)).union(inputs)
-        )
+        tree, folder = self._context.tree, fixed_start(folder_of(source))
+        is_here = not failure.is_skipped and is_git(source) and folder != "." and tree.is_folder(folder)
+        names = (name.partition("/")[2] if name[:1] == "$" else f"{folder}/{name}" for name in value_files(source))
+        files = sorted(filter(tree.is_file, (fixed_start(join(".", name)) for name in names)))
+        inputs = reach(tree, [folder] * is_here).union(files)
+        return replace(self._node, failure=failure, inputs=inputs, reads={"files": list(map(tree.digest, files))})
 
     def _part(self, source: Body, at: FieldPath) -> Order | Node:
-        if self._context.is_unknown([source.get(name) for name in _ADDRESS]):
+        if self._context.is_unknown([*map(source.get, _ADDRESS), value_files(source)]):
             raise Unknowable("its source is named with a variable that cannot be read", BY_HAND)
         if not is_git(source):
             if "plugin" in source or not (source.get("chart") or "helm" in source):
@@ -186,12 +174,13 @@ class _Application:
             return self._failed(SKIPPED, source)
         self._require_folder(tree, source)
         source = self._overridden(tree, source)
-        tool, context = _tool(tree, source), self._context
+        context = self._context
+        tool = _tool(tree, source, dict(context.scenario.plugins))
         if tool == "helm":
             chart = self._repositories.address(source, self._owner.ref)
             return self._order(source, at, chart, tree)
-        read = partial(plain_source.read, tree, source, tool, context.cache)
-        plain = context.memo(("plain source", tree, key(source)), read)
+        read = partial(plain_source.read, tree, source, tool, context, self._fetches)
+        plain = context.memo(("plain source", tree, key(source), self._fetches), read)
         namespace, cluster = rules.target_namespace(self._owner), rules.target_cluster(self._owner)
         objects = (
             Resource(
@@ -200,9 +189,9 @@ class _Application:
                 source=file if tree is context.tree else None,
                 applier=self._owner.ref,
             )
-            for body, file in plain.objects
+            for body, _, file, _ in plain.objects
         )
-        return replace(self._node, objects=tuple(objects), failure=plain.failure, inputs=plain.inputs)
+        return replace(self._node, objects=tuple(objects), failure=plain.failure, inputs=plain.inputs, reads={"files": plain.digest})
 
     def _require_folder(self, tree: Tree, source: Body) -> None:
         folder, previous = folder_of(source), self._context.snapshot.previous
@@ -257,17 +246,17 @@ def _names_sources(tree: Tree, chart: str) -> bool:
     return any(b"repoURL" in tree.read(path) for _, path in files)
 
 
-def _tool(tree: Tree, source: Body) -> str:
+def _tool(tree: Tree, source: Body, plugins: Mapping[str, str]) -> str:
     if isinstance(source.get("plugin"), dict):
-        return "plugin"
+        return plugins.get(text_at(source, "plugin", "name"), "plugin")
     named = [tool for tool in ("helm", "kustomize", "directory") if any(mapping_at(source, tool).values())]
     if len(named) > 1:
         raise BadInput(f"a source cannot have both {named[0]} and {named[1]} settings")
     if named:
         return named[0]
-    if tree.is_file(join(folder_of(source), "Chart.yaml")):
-        return "helm"
-    return "kustomize" if kustomization_file(tree, folder_of(source)) else "directory"
+    if kustomization_file(tree, folder_of(source)):
+        return "kustomize"
+    return "helm" if tree.is_file(join(folder_of(source), "Chart.yaml")) else "directory"
 
 
 def _excused(failure: Failure, source: Body) -> Failure:

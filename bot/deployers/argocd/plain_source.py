@@ -17,65 +17,61 @@ from bot.model.snapshot import Failure
 from bot.plumbing import programs
 from bot.plumbing.cache import Cache
 from bot.plumbing.errors import BadInput
+from functools import partial
+from bot.deployers.building import Build, built, failure_of, prepared
+from bot.deployers.context import Context
+from bot.deployers.outside import Fetching
+from bot.kustomize.build import Built, Recipe
+from bot.plumbing.errors import OutOfReach
 
-BY_HAND = "Review it by hand."
 
 _IMAGE = re.compile(r"(?:([^=]+)=)?(.*?)(?::([\w.*-]+))?(?:@(.+))?")
 
 
-class Plain(NamedTuple):
-    objects: list[tuple[Body, str | None]]  # each with its file
-    failure: Failure | None
-    inputs: frozenset[str]  # as of a Node
 
 
-class _Checkout(TracedTree):
-    is_packed = True  # Argo CD reads no .sourceignore
 
 
-def read(tree: Tree, source: Body, tool: str, cache: Cache) -> Plain:
-    """A failure may leave some of the objects known."""
-    checkout, folder = _Checkout(tree), folder_of(source)
-    objects: list[tuple[Body, str | None]] = []
-    failure = None
+def read(tree: Tree, source: Body, tool: str, context: Context, is_wanted: bool) -> Build:
+    """`is_wanted`: what it names in other repositories is fetched."""
+    folder = folder_of(source)
+    if tool == "kustomize":
+        outside = Fetching(context.charts, context.cache, is_wanted)
+        recipe = prepared(tree, [folder], partial(_recipe, tree, source, outside), context.is_outline)
+        return built(recipe, tree, context.cache) if isinstance(recipe, Recipe) else recipe
+    objects: list[Built] = []
+    read: list[str] = []
     try:
         if tool == "plugin":
-            raise OutOfSight("daytwo does not run config management plugins")
-        found = _kustomized(checkout, source, cache) if tool == "kustomize" else _listed(checkout, source)
-        objects.extend(found)
-    except (OutOfSight, programs.OverLimit) as error:
-        failure = Failure(str(error), remedy=BY_HAND, is_partial=bool(objects))
-    except BadInput as error:
-        failure = Failure(str(error))
-    inputs = {path for about, path in checkout.questions() if about == "content"}
-    if failure:
-        inputs |= reach(tree, [folder]) | ({folder} if tool == "plugin" else set())
-    return Plain(objects, failure, frozenset(() if tree.is_fetched else inputs))
+            name = text_at(source, "plugin", "name") or "NAME"
+            remedy = f"If it only runs kustomize or Helm, say so in its cluster's `plugins`: {{{name}: kustomize}}."
+            raise OutOfReach("daytwo does not run config management plugins", remedy)
+        read += _listed(tree, source)
+        for path in read:
+            objects += (Built(body, "", path, "") for body in _objects(path, tree.read(path)))
+        if any(path.endswith(".jsonnet") for path in read):
+            raise OutOfSight("daytwo does not run jsonnet")
+    except (BadInput, OutOfSight) as error:
+        failure = failure_of(error)._replace(is_partial=isinstance(error, OutOfSight))
+        return Build(tuple(objects), failure, frozenset(() if tree.is_fetched else reach(tree, [folder]) | {folder}))
+    return Build(tuple(objects), inputs=frozenset(() if tree.is_fetched else read))
 
 
-def _kustomized(tree: Tree, source: Body, cache: Cache) -> Iterator[tuple[Body, str | None]]:
+def _recipe(tree: Tree, source: Body, outside: Fetching) -> Recipe:
     folder, options = folder_of(source), mapping_at(source, "kustomize")
-    if not inputs.kustomization_file(tree, folder):
-        raise BadInput(f"{folder} has no kustomization.yaml")
     if any(patch.get("path") for patch in mappings_at(options, "patches")):
         raise OutOfSight("one of its kustomize.patches is a file")
     components = texts_at(options, "components")
     if options.get("ignoreMissingComponents"):
         components = [one for one in components if tree.is_folder(join(folder, one))]
-    gathered = inputs.gather(tree, folder, components)
+    gathered = inputs.gather(tree, folder, components, outside, flux=False)
     gathered.kustomizations[gathered.folder] = _edited(gathered.kustomizations[gathered.folder], options)
     settings = {name: options.get(name) for name in ("namePrefix", "nameSuffix", "patches")}
     settings |= {
         "targetNamespace": options.get("namespace"),
         "images": [*map(_image, texts_at(options, "images"))],
     }
-    try:
-        yield from ((one.body, one.source) for one in build.build(tree, gathered, settings, cache))
-    except BadInput:
-        if not gathered.remote:  # without its remote bases, a sound build may fail
-            raise
-    if gathered.remote:
-        raise inputs.not_fetched(*gathered.remote)
+    return build.recipe(gathered, settings, programs.locate("kustomize"))
 
 
 def _edited(kustomization: Body, options: Body) -> Body:
@@ -108,7 +104,7 @@ def _image(spelt: str) -> Body:
     return {part: value for part, value in parts.items() if value and value != "*"}
 
 
-def _listed(tree: Tree, source: Body) -> Iterator[tuple[Body, str | None]]:
+def _listed(tree: Tree, source: Body) -> list[str]:
     recurses = dig(source, "directory", "recurse") is True
     include, exclude = text_at(source, "directory", "include"), text_at(source, "directory", "exclude")
 
@@ -118,12 +114,7 @@ def _listed(tree: Tree, source: Body) -> Iterator[tuple[Body, str | None]]:
         is_wanted = name.endswith((".yaml", ".yml", ".json", ".jsonnet")) and _matches(name, include or "*")
         return not is_wanted or _matches(name, exclude)
 
-    files = sorted(tree.walk(folder_of(source), is_left_out))
-    for name, path in files:
-        if not name.endswith(".jsonnet"):
-            yield from ((body, path) for body in _objects(path, tree.read(path)))
-    if any(name.endswith(".jsonnet") for name, _ in files):
-        raise OutOfSight("daytwo does not run jsonnet")
+    return [path for _, path in sorted(tree.walk(folder_of(source), is_left_out))]
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -137,7 +128,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _objects(path: str, content: bytes) -> list[Body]:
-    if b"+argocd:skip-file-rendering" in content:
+    if b"+argocd:skip-file-rendering" in content or path.endswith(".jsonnet"):
         return []
     try:
         return [body for body in manifests.bodies(content) if dig(body, "metadata", "name")]

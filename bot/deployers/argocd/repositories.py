@@ -7,7 +7,7 @@ from bot.deployers.context import Context
 from bot.fetch.history import OWN_HISTORY
 from bot.git.remote import owner_and_name
 from bot.git.tree import Tree, join
-from bot.helm.sources import GitRef
+from bot.helm.fetcher import GitRef
 from bot.kube.objects import Body, Ref, mapping_at, mappings_at, text_at, texts_at
 from bot.model.request import ChartSource
 from bot.model.snapshot import Node
@@ -59,9 +59,15 @@ class Repositories:
                 if has_folder or any(tree.is_file(join(file.removeprefix(start))) for file in named):
                     self._guessed.add(owner_and_name(text_at(source, "repoURL")))
 
+    def note_match(self, url: str) -> None:
+        """A generator's glob matches something here."""
+        self._guessed.add(owner_and_name(url))
+
     def is_own(self, source: Body) -> bool:
         """Whether it names this repository, at whatever revision."""
         project, patterns = owner_and_name(text_at(source, "repoURL")), self._context.scenario.sources
+        if text_at(source, "repoURL") == OWN_HISTORY:
+            return True
         if not is_git(source) or patterns is None:
             return is_git(source) and project in self._guessed
         names = text_at(source, "repoURL").lower(), project, project.rpartition("/")[2]
@@ -90,3 +96,8 @@ class Repositories:
             if context.charts and context.renders(application)
             else None
         )
+
+
+def repositories_of(context: Context) -> Repositories:
+    """One for each walk, made when first needed: it reads the step before, which is costly."""
+    return context.memo(("repositories", context.snapshot), lambda: Repositories(context))

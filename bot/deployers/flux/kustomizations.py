@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.deployers.context import Context
 from bot.deployers.flux import substitution
-from bot.deployers.flux.builder import Build, builder_for
+from bot.deployers.flux.builder import builder_for
 from bot.deployers.flux.model import KustomizationNode, Undefined
 from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER, TIMING
 from bot.deployers.flux.units import path_of, source_of, target_cluster
@@ -17,6 +17,11 @@ from bot.kustomize.inputs import OutOfSight
 from bot.kustomize.reach import reach
 from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing.errors import BadInput
+from bot.deployers.building import Build
+from bot.deployers.flux.release_charts import git_source
+from bot.deployers.releasing import SKIPPED
+from bot.plumbing.errors import OutOfReach, Skipped, Unknowable
+from bot.kube.objects import text_at
 
 _BY_HAND = "Review it by hand. If its source is this repository, name that source under `sources`."
 
@@ -54,7 +59,7 @@ class Kustomizations:
             else:
                 self._refused.append(opened)
         for tree, wanted in by_tree.items():
-            builds = builder_for(tree).builds(wanted, tree, self._context.cache)
+            builds = builder_for(tree).builds(wanted, tree, self._context)
             self._waiting += zip(wanted, builds, strict=True)
 
     def reconcile(self) -> list[Node]:
@@ -81,7 +86,7 @@ class Kustomizations:
         """The files of its source, or the node that says why it cannot be built."""
         source, path, sources = source_of(owner), path_of(owner), self._context.sources
         try:
-            tree = sources.open(source)
+            tree = sources.open(source) or self._fetched(owner)
         except (BadInput, OutOfSight) as error:
             return self._unbuilt(
                 owner, Failure.of(error) if isinstance(error, BadInput) else _failure(str(error), False)
@@ -93,7 +98,7 @@ class Kustomizations:
             cause = (
                 f"its path, {path}, is no folder {'here' if tree is self._context.tree else f'of {source}'}"
             )
-        is_certain = bool(tree) and sources.is_certain(source)
+        is_certain = bool(tree and (tree.is_fetched or sources.is_certain(source)))
         is_open = self._context.scenario.sources is None and not self._context.tree.is_folder(path)
         failure = _failure(cause, is_certain)._replace(field=("spec", "path") if tree else ())
         if self._context.is_unknown(path):
@@ -102,10 +107,26 @@ class Kustomizations:
             self._unbuilt(owner, failure), has_siblings=bool(tree) if is_open and not is_certain else None
         )
 
+    def _fetched(self, owner: Resource) -> Tree | None:
+        """The files of another git repository."""
+        context, source = self._context, source_of(owner)
+        body = context.find(source)
+        if source.kind != "GitRepository" or not text_at(body, "spec", "url") or not (body and context.charts):
+            return None
+        if context.is_unknown(body.get("spec")):
+            raise Unknowable(f"its source, {source}, is named with a variable that cannot be read", _GIVE_VARIABLES)
+        if not context.renders(owner.ref):
+            raise Skipped
+        try:
+            return context.charts.tree(git_source(body, "."), context.tree)
+        except OutOfReach as error:
+            remedy = f"{error.remedy} If it is this repository, name it under `sources`."
+            raise OutOfReach(f"its source, {source}: {error}", remedy, error.hosts) from None
+
     def _unbuilt(self, owner: Resource, failure: Failure) -> KustomizationNode:
         """Its source may be this repository after all. Every repository has a root, which shows nothing."""
         tree, path = self._context.tree, path_of(owner)
-        inputs = reach(tree, [path] if path != "." and tree.is_folder(path) else [])
+        inputs = reach(tree, [path] if path != "." and tree.is_folder(path) and not failure.is_skipped else [])
         return KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, failure=failure, reads=self._reads(owner), inputs=inputs
         )
@@ -119,9 +140,7 @@ class Kustomizations:
 
     def _apply(self, owner: Resource, build: Build) -> Node:
         tree = self._trees[owner.ref]
-        failures = []
-        if build.problem:
-            failures.append(_failure(build.problem, build.broken)._replace(is_partial=build.is_partial))
+        failures = [build.failure] if build.failure else []
         variables = substitution.variables(owner, self._context.find)
         try:
             results = builder_for(tree).substituted(build.objects, variables)
@@ -164,7 +183,9 @@ class Kustomizations:
         node = KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,)
         )
-        return replace(node, tree=tree, inputs=build.inputs, reads=self._reads(owner) if failure else {})
+        is_fetching = build.digest or tree.is_fetched
+        reads = self._reads(owner) | {"files": build.digest} if failure or is_fetching else {}
+        return replace(node, tree=tree, inputs=build.inputs, reads=reads)
 
 
 def _failure(cause: str, is_certain: bool) -> Failure:

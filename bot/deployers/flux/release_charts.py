@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bot.deployers.context import Context
 from bot.fetch import versions
 from bot.git.tree import Tree, join
-from bot.helm.sources import GitRef
+from bot.helm.fetcher import GitRef
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, mapping_at, text_at, texts_at
 from bot.model.request import ChartSource
@@ -92,10 +92,8 @@ def _by_spec(holder: Resource, spec: Body, at: FieldPath, context: Context) -> N
     stamp = Stamp(generation=[join(path.rstrip("?")) for path in files] not in ([], ["values.yaml"]))
     if ref.kind == "HelmRepository":
         url = text_at(_found(ref, context).body, "spec", "url")
-        version_at = holder, (*at, "version" if "version" in spec else "chart")
-        return NamedChart(
-            ChartSource(url, chart, text_at(spec, "version") or "*"), context.tree, version_at, files, stamp
-        )
+        named_at = holder, (*at, "version" if "version" in spec else "chart")
+        return NamedChart(ChartSource(url, chart, text_at(spec, "version") or "*"), context.tree, named_at, files, stamp)
     path = join(chart.lstrip("/") or ".")
     if spec.get("reconcileStrategy") == "Revision":
         stamp = stamp._replace(digits="commit")
@@ -109,19 +107,14 @@ def _by_spec(holder: Resource, spec: Body, at: FieldPath, context: Context) -> N
     repository = _found(ref, context)
     if ref.kind != "GitRepository":
         raise OutOfReach(f"daytwo does not fetch from its source, {ref}", "Review it by hand.")
-    git_ref = GitRef(*(text_at(repository.body, "spec", "ref", name) for name in GitRef._fields))
-    field = next((name for name in reversed(GitRef._fields) if getattr(git_ref, name)), None)
-    source = ChartSource(
-        text_at(repository.body, "spec", "url"),
-        path,
-        getattr(git_ref, field) if field else "master",
-        git_ref=git_ref if field else GitRef("master"),
-        ignore=text_at(repository.body, "spec", "ignore"),
-    )
-    return NamedChart(
-        source,
-        context.tree,
-        (repository, ("spec", "ref", field) if field else ("spec", "url")),
-        files,
-        stamp,
-    )
+    field = next((name for name in reversed(GitRef._fields) if text_at(repository.body, "spec", "ref", name)), None)
+    version_at = repository, ("spec", "ref", field) if field else ("spec", "url")
+    return NamedChart(git_source(repository.body, path), context.tree, version_at, files, stamp)
+
+
+def git_source(repository: Body, path: str) -> ChartSource:
+    """A folder of a GitRepository that is not this one."""
+    spec = mapping_at(repository, "spec")
+    ref = GitRef(*(text_at(spec, "ref", name) for name in GitRef._fields))
+    version = next(filter(None, reversed(ref)), "master")
+    return ChartSource(text_at(spec, "url"), path, version, git_ref=ref if any(ref) else GitRef(version), ignore=text_at(spec, "ignore"))

@@ -96,16 +96,19 @@ class Build:
 
     def _with(self, files: Files, missing: list[Dependency]) -> Files:
         added: Files = {}
+        refused: list[OutOfReach] = []
         for dependency in missing:
             try:
                 added |= self._files_of(dependency, added)
             except BadInput as shared:  # with other charts that want the same, so it must not be changed
                 cause = f"dependency {dependency.name}: {shared}"
-                if isinstance(shared, OutOfReach):
-                    raise OutOfReach(cause, shared.remedy) from None
-                raise _fault(cause) from None
+                if not isinstance(shared, OutOfReach):
+                    raise _fault(cause) from None
+                refused.append(OutOfReach(cause, shared.remedy, shared.hosts))
             if len(added) > limits.FOLDER_FILES:
                 raise BadInput(f"the dependencies hold more than {limits.FOLDER_FILES:,} files")
+        if refused:
+            raise OutOfReach(str(refused[0]), refused[0].remedy, tuple(host for one in refused for host in one.hosts))
         return files | added
 
     def _files_of(self, dependency: Dependency, added: Files) -> Files:

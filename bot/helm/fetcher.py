@@ -1,4 +1,4 @@
-"""Getting a release's chart: from a chart repository, an OCI registry or a git repository.
+"""Getting a chart, a base or a file: from a chart repository, an OCI registry or a git repository.
 
 BadInput means that the repository was reached and lacks what is named. OutOfReach means that it could
 not be asked, and HostFault that it failed: neither says anything about the release.
@@ -23,15 +23,24 @@ from bot.helm.dependencies.build import Build
 from bot.model.chart_file import ChartFile
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.fetch.git_logins import GitLogins
+from bot.fetch.repositories import Repositories
+from bot.fetch.download import Client
 
 
 class Fetcher:
     """Serves one review, from any thread. Each thing is asked for once, even if that fails."""
 
-    def __init__(self, hosts: tuple[str, ...] | None, cache: Cache, scratch: Path, memo: Memo) -> None:
+    def __init__(
+        self, hosts: tuple[str, ...] | None, cache: Cache, scratch: Path, memo: Memo, logins: GitLogins = lambda _: None
+    ) -> None:
         self._network = Network(hosts, mirrors.configured(), memo)
         self._archives = Archives(self._network, cache)
-        self._scratch = scratch
+        self.repositories = Repositories(self._network, scratch, logins)
+
+    def file(self, url: str) -> bytes:
+        """One that a kustomization or the config names by its address."""
+        return self._network.once(("file", url), lambda: Client(self._network).get(url).body())
 
     def chart(
         self, url: str, name: str, version: str, digest: str = "", layer: str = ""
@@ -48,23 +57,6 @@ class Fetcher:
         title = f"{name or download.shown(url)} {chosen}"
         return self._network.once(("files", title, archive.digest), partial(packaged_files, title, archive))
 
-    def tree(self, url: str, ref: GitRef) -> Tree:
-        """One commit of another repository, without its submodules."""
-        network = self._network
-        url = git_refs.address(url, network)
-        refs = network.once(("refs", url), partial(git_refs.listed, url, network))
-        wanted = refs.find(ref)
-
-        def fetch() -> Tree:
-            folder = Path(tempfile.mkdtemp(".git", dir=self._scratch)).absolute()
-            return remote.shallow_tree(refs.url, wanted, folder, download.SECONDS)
-
-        deadline = time.monotonic() + download.SECONDS
-
-        return network.once(
-            ("tree", refs.url, refs.commits.get(wanted, wanted)),
-            partial(network.retried, url, fetch, deadline),
-        )
 
     def git_chart(
         self, tree: Tree, path: str, flux: bool, ignore: str = "", off: Collection[str] = ()
