@@ -26,7 +26,7 @@ from bot.kube.fields import FieldPath
 from bot.kube.kinds import KUBERNETES, Lifetime
 from bot.kube.objects import Body, Resource
 from bot.model.findings import Occurrence, Pointer, Severity
-from bot.model.messages import Message
+from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.steps import StepId
 
@@ -217,31 +217,42 @@ def _current(group: str, kind: str, project: str, release: str) -> str | None:
     return None
 
 
-_USE_ANOTHER = (
-    "[[use {instead}]][[{?instead}{?unknown_release}, if the cluster's {project} serves it]]"
-    "[[{!instead}render it only where the cluster serves it]]"
-    "[[{?assumed}; if the cluster is not Kubernetes {assumed}, set `kube` in .daytwo.yaml]]"
-    "[[{?unknown_release}; to have this judged for your {project}, set this policy's `releases`]]"
-)
-MESSAGES = {
-    code: Message(f"[[{{?reference}}a reference to ]]{{name}} {problem}", _USE_ANOTHER)
-    for code, problem in {
-        "not-in-crd": "is not served by its CRD",
-        "deprecated-by-crd": "is deprecated by its CRD",
-        "unknown": "does not exist in Kubernetes {release}",
-        "maybe-newer": "is not served by Kubernetes {release}, which is assumed since `kube` is not set",
-        "removed": "was removed in {project} {in}",
-        "off": "is not served unless {project} is set up for it",
-        "too-new": "needs {project} {in}, and the cluster has {release}",
-        "deprecated": "is deprecated since {project} {since}[[ and is removed in {in}]]",
-        "unstable": "is not stable, though another version is",
-    }.items()
-} | {
-    "new-in-crds": Message(
-        "{name} is new in crds/, which this upgrade does not apply",
+def _message(facts: Facts, problem: str) -> Message:
+    instead, project = facts["instead"], facts["project"]
+    remedy = f"use {instead}" if instead else "render it only where the cluster serves it"
+    if instead and facts["unknown_release"]:
+        remedy += f", if the cluster's {project} serves it"
+    if facts["assumed"]:
+        remedy += f"; if the cluster is not Kubernetes {facts['assumed']}, set `kube` in .daytwo.yaml"
+    if facts["unknown_release"]:
+        remedy += f"; to have this judged for your {project}, set this policy's `releases`"
+    return Message(f"{'a reference to ' if facts['reference'] else ''}{facts['name']} {problem}", remedy)
+
+
+def _deprecated(facts: Facts) -> Message:
+    removal = f" and is removed in {facts['in']}" if facts["in"] else ""
+    return _message(facts, f"is deprecated since {facts['project']} {facts['since']}{removal}")
+
+
+MESSAGES: Messages = {
+    "not-in-crd": lambda facts: _message(facts, "is not served by its CRD"),
+    "deprecated-by-crd": lambda facts: _message(facts, "is deprecated by its CRD"),
+    "unknown": lambda facts: _message(facts, f"does not exist in Kubernetes {facts['release']}"),
+    "maybe-newer": lambda facts: _message(
+        facts, f"is not served by Kubernetes {facts['release']}, which is assumed since `kube` is not set"
+    ),
+    "removed": lambda facts: _message(facts, f"was removed in {facts['project']} {facts['in']}"),
+    "off": lambda facts: _message(facts, f"is not served unless {facts['project']} is set up for it"),
+    "too-new": lambda facts: _message(
+        facts, f"needs {facts['project']} {facts['in']}, and the cluster has {facts['release']}"
+    ),
+    "deprecated": _deprecated,
+    "unstable": lambda facts: _message(facts, "is not stable, though another version is"),
+    "new-in-crds": lambda facts: Message(
+        f"{facts['name']} is new in crds/, which this upgrade does not apply",
         "render it only if .Capabilities.APIVersions has it, and tell users to apply the CRD; "
         "in a HelmRelease, set upgrade.crds to CreateReplace",
-    )
+    ),
 }
 
 CHECK = Check(

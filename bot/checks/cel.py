@@ -39,7 +39,7 @@ from bot.checks import Change, Check
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
 from bot.model.findings import Occurrence
-from bot.model.messages import Message
+from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.plumbing.errors import BadInput
@@ -134,15 +134,18 @@ def _broken(snapshot: Snapshot, policy: Policy, scenario: str) -> Iterator[Occur
             ).on(resource)
 
 
-MESSAGES = {
-    "assert": Message(
-        "{message}[[{!message}does not meet: {condition}]][[ (the expression {error})]]",
-        details=(
-            "{?message}assert: {condition}",
-            "{?error}{?is_new}oldObject is null for a new object: begin with `oldObject == null ||`",
-        ),
+def _assert_fails(facts: Facts) -> Message:
+    message, condition, error = facts["message"], facts["condition"], facts["error"]
+    text = (message or f"does not meet: {condition}") + (f" (the expression {error})" if error else "")
+    hint = "oldObject is null for a new object: begin with `oldObject == null ||`"
+    return Message(text, details=(message and f"assert: {condition}", error and facts["is_new"] and hint))
+
+
+MESSAGES: Messages = {
+    "assert": _assert_fails,
+    "too-costly": lambda facts: Message(
+        f"`assert` {facts['error']}", "Narrow `match`, or simplify the expression."
     ),
-    "too-costly": Message("`assert` {error}", "Narrow `match`, or simplify the expression."),
 }
 
 CHECK = Check(

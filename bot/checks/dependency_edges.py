@@ -26,7 +26,7 @@ from bot.kube import edges
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Ref
 from bot.model.findings import Occurrence, in_file
-from bot.model.messages import Message
+from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
@@ -256,18 +256,27 @@ def _side_by_side(
         yield from places.values()
 
 
-_EDGES = ("depends on: {edges}", "{?absent}no Kustomization or HelmRelease matches {other} at this step")
-MESSAGES = {
-    "require": Message("{name} must depend on {other}", details=_EDGES),
-    "forbid": Message("{name} must not depend on {other}", details=_EDGES),
-    "reach": Message("{name} must wait for {other}, and no path leads there", details=_EDGES),
-    "never-reach": Message("{name} must never wait for {other}", details=("path: {path}",)),
-    "unknown": Message(
-        "cannot tell whether it waits for {other}",
+def _edge_message(facts: Facts, rule: str) -> Message:
+    details = (
+        facts["edges"] and f"depends on: {facts['edges']}",
+        facts["absent"] and f"no Kustomization or HelmRelease matches {facts['other']} at this step",
+        facts["path"] and f"path: {facts['path']}",
+    )
+    return Message(f"{facts['name']} must {rule}", details=details)
+
+
+MESSAGES: Messages = {
+    "require": lambda facts: _edge_message(facts, f"depend on {facts['other']}"),
+    "forbid": lambda facts: _edge_message(facts, f"not depend on {facts['other']}"),
+    "reach": lambda facts: _edge_message(facts, f"wait for {facts['other']}, and no path leads there"),
+    "never-reach": lambda facts: _edge_message(facts, f"never wait for {facts['other']}"),
+    "unknown": lambda facts: Message(
+        f"cannot tell whether it waits for {facts['other']}",
         details=("it waits for a Kustomization or HelmRelease that daytwo cannot see",),
     ),
-    "same-in": Message(
-        "scenarios disagree on the edges to {targets}", details=("{name} depends on:", "{*table}")
+    "same-in": lambda facts: Message(
+        f"scenarios disagree on the edges to {facts['targets']}",
+        details=(f"{facts['name']} depends on:", *facts["table"]),
     ),
 }
 

@@ -26,9 +26,10 @@ from bot.deployers.helm import is_kept
 from bot.kube import edges
 from bot.kube.objects import Ref, dig, is_kustomization
 from bot.model.findings import Occurrence, Severity, absent
-from bot.model.messages import Message, variant
+from bot.model.messages import Facts, Message, Messages, code_of, variant
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
+from bot.plumbing.phrases import article
 
 _GATE, _CUSTOM = "-ready", 20
 
@@ -199,36 +200,42 @@ def _bypassed(units: Units, policy: Policy) -> _Found:
         yield from ((unit, found.pointing(edges.field_of(units.own[unit], target.name))) for unit in passing)
 
 
-MESSAGES = {
-    "cycle": Message(
-        "dependsOn forms a cycle: {cycle}",
-        "remove one of these edges; until then Flux starts none of them",
-        ("also: {*others}",),
-    ),
-    "missing": Message(
-        "dependsOn names {name}, which is not rendered",
-        "[[{!deleted}{hint.remedy}]][[{?deleted}keep {name}, or drop the edges to it]]"
-        "[[{!deleted}{!hint}correct the name, or drop the edge wherever its target is off]]"
-        "; if something else provides it, add it to the `cluster` fixtures in .daytwo.yaml",
-        (
-            "{provider} may apply it, but daytwo cannot see what it applies",
-            "{?deleted}the release before had it, and this one deletes it[[; {hint}]]",
-            "{?worked}the release before had a working edge here; now Flux waits for ever",
-            "{!deleted}{hint}",
+def _missing(facts: Facts) -> Message:
+    name, found, kind = facts["name"], facts["found"], f"{article(facts['kind'])} {facts['kind']}"
+    hint, remedy = {
+        "": ("", "correct the name, or drop the edge wherever its target is off"),
+        "other-namespace": (
+            f"there is one in namespace {found}, but the edge points into {facts['named']}",
+            f"write `namespace: {found}` in the edge",
         ),
+        "other-kind": (
+            f"{found} exists, but {kind} can only depend on {kind}",
+            f"depend on {kind} that waits for {found}",
+        ),
+        "misspelt": (f"nearest name: {found}", f"write {found}, if that is meant"),
+    }[code_of(facts["hint"])]
+    if facts["deleted"]:
+        hint = "the release before had it, and this one deletes it" + (hint and f"; {hint}")
+        remedy = f"keep {name}, or drop the edges to it"
+    details = (
+        facts["provider"] and f"{facts['provider']} may apply it, but daytwo cannot see what it applies",
+        facts["worked"] and "the release before had a working edge here; now Flux waits for ever",
+        hint,
+    )
+    remedy += "; if something else provides it, add it to the `cluster` fixtures in .daytwo.yaml"
+    return Message(f"dependsOn names {name}, which is not rendered", remedy, details)
+
+
+MESSAGES: Messages = {
+    "cycle": lambda facts: Message(
+        f"dependsOn forms a cycle: {facts['cycle']}",
+        "remove one of these edges; until then Flux starts none of them",
+        tuple(f"also: {other}" for other in facts["others"]),
     ),
-    "other-namespace": Message(
-        "there is one in namespace {found}, but the edge points into {named}",
-        "write `namespace: {found}` in the edge",
-    ),
-    "other-kind": Message(
-        "{found} exists, but a {kind} can only depend on a {kind}",
-        "depend on a {kind} that waits for {found}",
-    ),
-    "misspelt": Message("nearest name: {found}", "write {found}, if that is meant"),
-    "bypass": Message(
-        "depends on {target} without waiting for {gate}",
-        "depend on {gate}, unless it may start before {target} is ready",
+    "missing": _missing,
+    "bypass": lambda facts: Message(
+        f"depends on {facts['target']} without waiting for {facts['gate']}",
+        f"depend on {facts['gate']}, unless it may start before {facts['target']} is ready",
     ),
 }
 

@@ -19,7 +19,7 @@ from bot.checks import Change, Check
 from bot.git.tree import join
 from bot.kube.objects import Ref
 from bot.model.findings import Location, Occurrence, in_file
-from bot.model.messages import Message
+from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Failure, Rehearsal, Snapshot
@@ -170,29 +170,36 @@ def remedy_for(scenario: Scenario, failure: Failure) -> str:
     )
 
 
-MESSAGES = {
-    "fails": Message(
-        "the [[{!cluster}chart]][[{?cluster}cluster]] does not render"
-        "[[{?installs} once it is installed]]: {error}",
-        "{advice}",
-        ("{*lines}",),
-    ),
-    "release-fails": Message(
-        "{name} cannot be released: {error}",
-        "Correct [[{?patch}its patches]][[{!patch}{?chart}its chart's version or its values]]"
-        "[[{!patch}{!chart}what the error names]].",
-        ("its chart is {chart}", "{*lines}"),
-    ),
+def _fails(facts: Facts) -> Message:
+    root = "cluster" if facts["cluster"] else "chart"
+    when = " once it is installed" if facts["installs"] else ""
+    return Message(f"the {root} does not render{when}: {facts['error']}", facts["advice"], facts["lines"])
+
+
+def _release_fails(facts: Facts) -> Message:
+    suspect = "its chart's version or its values" if facts["chart"] else "what the error names"
+    return Message(
+        f"{facts['name']} cannot be released: {facts['error']}",
+        f"Correct {'its patches' if facts['patch'] else suspect}.",
+        (facts["chart"] and f"its chart is {facts['chart']}", *facts["lines"]),
+    )
+
+
+MESSAGES: Messages = {
+    "fails": _fails,
+    "release-fails": _release_fails,
     "must-fail": Message(
         "a scenario that must fail renders",
         "Restore the guard that refused these values, or drop `require-failure` from test-spec.yaml.",
     ),
-    "build": Message("{name} cannot be built", "Fix its path, kustomization.yaml or patches.", ("{*lines}",)),
-    "not-rehearsed": Message("{why}", _NOT_CHECKED),
-    "toggles": Message(
-        "{count} toggle values were not tried, since the limit is {most} for a scenario",
+    "build": lambda facts: Message(
+        f"{facts['name']} cannot be built", "Fix its path, kustomization.yaml or patches.", facts["lines"]
+    ),
+    "not-rehearsed": lambda facts: Message(facts["why"], _NOT_CHECKED),
+    "toggles": lambda facts: Message(
+        f"{facts['count']} toggle values were not tried, since the limit is {facts['most']} for a scenario",
         "Narrow the scenario's `toggles`, or split the change.",
-        ("{*lines}",),
+        facts["lines"],
     ),
 }
 

@@ -26,9 +26,10 @@ from bot import deployers
 from bot.checks import Change, Check
 from bot.checks.data_loss.deletions import CONTENTS, Deletion, contents, deletions
 from bot.checks.data_loss.generated import Generated
+from bot.checks.data_loss.messages import MESSAGES
 from bot.kube.objects import Ref, dig, is_application, is_application_set, is_helm_release, is_secret
 from bot.model.findings import Location, Occurrence, Pointer, absent
-from bot.model.messages import Message, variant
+from bot.model.messages import variant
 from bot.model.policy import Policy
 from bot.model.snapshot import Snapshot
 
@@ -101,80 +102,6 @@ def _location(ref: Ref, snapshot: Snapshot) -> Location | None:
             return Location(resource.source)
     return None
 
-
-_KEEP = "annotate it with `{protection}` first, and make this change a release later"
-_KEEP_NAME = "keep its name and namespace: the new object starts empty"
-MESSAGES = {
-    "deleted": Message(
-        "a {kind} is deleted[[ {loss}]]: {way}",
-        "{way.remedy}",
-        (
-            "{old} -> {new}",
-            "pruned by {pruner}[[{?pruner_deleted}, which is deleted itself]]",
-            "now in {now_in}",
-            "unless {heir} applies it first; that one is new, and daytwo cannot see what it applies",
-            "{?waits}not at once: it waits until somebody prunes or deletes by hand",
-            "{*refusals}",
-        ),
-    ),
-    "harmless": Message("the upgrade deletes objects", "none is needed, if they are meant to go"),
-    "value-lost": Message(
-        "the upgrade drops or replaces a value that was generated for a Secret",
-        "carry the stored value over from the old Secret and key, so that what uses it still works",
-    ),
-    # What is lost.
-    "data": Message("with its data"),
-    "contents": Message("with everything in it"),
-    "instances": Message("with every object of its kind"),
-    "database": Message("with the database that its operator runs"),
-    "claims": Message("with its claims"),
-    "claims-left": Message("and its claims left behind"),
-    "pods": Message("with its pods"),
-    "generated": Message("with the values generated for it"),
-    "uninstalled": Message("and its release uninstalled"),
-    "unseen": Message("and its release uninstalled, with any claims that its chart has"),
-    # In which way.
-    "release-uninstalled": Message(
-        "Flux uninstalls its release, which is removed or renamed",
-        "Keep the HelmRelease's name, release name, namespaces and chart. Or " + _KEEP,
-    ),
-    "left-release": Message("it left its release", _KEEP),
-    "became-hook": Message("it became a hook, and so left the release", _KEEP),
-    "moved-to-crds": Message("it moved from templates/ to crds/, and so left the release", _KEEP),
-    "moved-to-flux": Message("it moved from the release to a Flux Kustomization", _KEEP),
-    "not-rendered": Message("it is no longer rendered", _KEEP),
-    "found-by-lookup": Message(
-        "it is no longer rendered once `lookup` finds it",
-        "render it also when the one that `lookup` finds belongs to this release",
-    ),
-    "moved": Message("it moved, and its old Kustomization prunes it", _KEEP),
-    "moved-unordered": Message(
-        "it moved, and its old Kustomization prunes it unless the new one is first", _KEEP
-    ),
-    "pruner-removed": Message("its Flux Kustomization is removed", _KEEP),
-    "not-applied": Message("its Flux Kustomization no longer applies it", _KEEP),
-    "other-namespace": Message("it moved to another namespace", _KEEP_NAME),
-    "renamed": Message("it was renamed", _KEEP_NAME),
-    "hook": Message(
-        "it is a hook, which Helm deletes before each upgrade creates it again",
-        "make it a regular object, or a hook of the install",
-    ),
-    "sync-hook": Message(
-        "it is a hook, which Argo CD deletes before each sync creates it again",
-        "make it a regular object; a sync-wave can put it first",
-    ),
-    "application-deleted": Message(
-        "its Application is removed or renamed, and has the resources finalizer",
-        "Take the finalizer off the Application first. Or " + _KEEP,
-    ),
-    "changed-application": Message(
-        "it moved, and its old Application prunes it unless the new one is first", _KEEP
-    ),
-    "replaced": Message(
-        "`Force=true,Replace=true` recreates it at every sync", "take these sync options off it"
-    ),
-    "forced": Message("a change is refused, and force recreates it", "leave that field as it is"),
-}
 
 CHECK = Check(
     "data-loss",

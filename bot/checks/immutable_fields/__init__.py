@@ -37,6 +37,7 @@ from bot.analysis.updates import Update, updates
 from bot.checks import Change, Check
 from bot.checks.immutable_fields.adoption import not_adopted
 from bot.checks.immutable_fields.collisions import collisions
+from bot.checks.immutable_fields.messages import MESSAGES
 from bot.checks.immutable_fields.reinstalls import reinstalls
 from bot.kube import fields
 from bot.kube.fields import FieldPath
@@ -44,7 +45,7 @@ from bot.kube.objects import dig, is_helm_release, is_kustomization
 from bot.kube.redaction import Redactor
 from bot.model import stamps
 from bot.model.findings import Occurrence, Severity
-from bot.model.messages import Message, variant
+from bot.model.messages import variant
 from bot.model.policy import Policy
 from bot.model.snapshot import Snapshot
 from bot.model.steps import RECONCILE
@@ -160,52 +161,6 @@ def _placed(found: Occurrence, update: Update, snapshot: Snapshot) -> Occurrence
         found = replace(found, severity=severity).with_evidence(seconds=str(seconds))
     return replace(found, step=step.id).with_evidence(applier=new.applier and str(new.applier)).on(new)
 
-
-_DETAILS = (
-    "{*changes}",
-    "and {more} more",
-    "when only the chart's version rises, from {old_version} to {new_version}",
-    "{?same_input}when the same chart is released again with the same values",
-    "applied by {applier}",
-    "only until the Job is removed, {seconds} s after it has finished",
-)
-MESSAGES = {
-    "refused": Message("{kind}'s {field} {refusal}", "{advice}", _DETAILS),
-    "force": Message(
-        "give the object a new name, or set `force: true` on its Kustomization so that Flux recreates it"
-    ),
-    "job": Message(
-        "make the Job a hook, or put the revision in its name, so that each release creates a new one"
-    ),
-    "collision": Message(
-        "a new {kind} asks for what the one that it replaces still holds",
-        "keep the old name, or give this up in one release and take it again in the next",
-        ("{holder} is deleted only after the new one has been created",),
-    ),
-    "hook-exists": Message(
-        "a hook's object is still there when the upgrade creates it again",
-        "add before-hook-creation to its helm.sh/hook-delete-policy, or run the hook on install only",
-        _DETAILS,
-    ),
-    "not-adopted": Message(
-        "Helm refuses to take over an object created {was}: it has no ownership metadata",
-        "leave it where it was, give it a new name, or have users upgrade with --take-ownership",
-    ),
-    "not-its-own": Message(
-        "Helm refuses to create an object that exists[[ and belongs to the release {owner}]]"
-        "[[{!owner} and has no ownership metadata]]",
-        "give it another name, or leave it to its owner; if a `cluster` fixture stands for this release's "
-        "own object, give the fixture Helm's managed-by label and meta.helm.sh annotations",
-    ),
-    "not-replaced": Message(
-        "a bound claim cannot be replaced: its manifest lacks the volumeName that the cluster gave it",
-        "set Replace=true only on the objects that need it, and not on a claim or its whole Application",
-        _DETAILS,
-    ),
-    "hook": Message("as a hook"),
-    "crds": Message("from crds/"),
-    "manifest": Message("through Flux"),
-}
 
 CHECK = Check(
     "immutable-fields",

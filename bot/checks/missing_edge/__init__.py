@@ -28,6 +28,7 @@ from functools import cache, partial
 from bot.analysis.opaque import Opaque
 from bot.analysis.units import Units, units_at
 from bot.checks import Change, Check
+from bot.checks.missing_edge.messages import MESSAGES
 from bot.checks.missing_edge.needs import Need, Provider, Providers, needs
 from bot.checks.missing_edge.order import Moment, Order
 from bot.deployers.named import Name
@@ -35,7 +36,6 @@ from bot.kube import fields, flags
 from bot.kube.kinds import CRD
 from bot.kube.objects import Ref
 from bot.model.findings import Occurrence
-from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
 
@@ -179,51 +179,6 @@ def _edge(user: Ref, provider: Ref, units: Units) -> tuple[Ref, Ref]:
     )
     return next(pairs, (user, provider))
 
-
-_NEEDS = "{name} needs {needs}, which {provider} [[{?guessed}seems to provide]][[{!guessed}provides]]"
-_DETAILS = (
-    "used by {user} at {at}",
-    "an edge would close the cycle {cycle}",
-)
-_AT_BOOTSTRAP = (
-    "[[; if these CRDs are installed before Flux starts, say so in .daytwo/policies/missing-edge.yaml: "
-    "`{id: missing-edge, with: {provides: { {group}: bootstrap }}}`]]"
-)
-MESSAGES = {
-    "missing": Message(
-        f"{_NEEDS}, and does not wait for it",
-        "add {provider} to the dependsOn of {name}"
-        "[[, once both are of one kind: a {kind} cannot depend on a {other_kind}]]" + _AT_BOOTSTRAP,
-        _DETAILS,
-    ),
-    "deadlock": Message(
-        f"deadlock: {_NEEDS} only after {{name}}",
-        "move {needs} to a Kustomization that {name} can wait for, or move what needs it to one that waits "
-        "for {provider}" + _AT_BOOTSTRAP,
-        _DETAILS,
-    ),
-    "missing-at-start": Message(
-        "on an empty cluster, these need {provider}, and do not wait for it",
-        "add {provider} to their dependsOn; until then, Flux fails and retries" + _AT_BOOTSTRAP,
-        (_NEEDS, *_DETAILS),
-    ),
-    "deadlock-at-start": Message(
-        "on an empty cluster, these need {provider}, which is ready only after them",
-        "move what they need to a Kustomization that they can wait for" + _AT_BOOTSTRAP,
-        (_NEEDS, *_DETAILS),
-    ),
-    "provider-off": Message(
-        "{name} needs {needs}, but its provider {provider} is not rendered",
-        "render {name} only together with {provider}, or correct this policy's `provides`",
-        _DETAILS,
-    ),
-    "no-namespace": Message(
-        "nothing provides {needs}[[ in the cluster of {cluster}]]",
-        "create it in a Kustomization that this one waits for; if it comes from elsewhere, name that unit, "
-        "or `bootstrap`, as the provider of {needs} under this policy's `provides`",
-        _DETAILS,
-    ),
-}
 
 CHECK = Check(
     "missing-edge",

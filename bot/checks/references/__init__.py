@@ -36,13 +36,13 @@ from bot.checks import Change, Check
 from bot.checks.references import dangling, early_hooks, variables
 from bot.checks.references.dangling import Found
 from bot.checks.references.emptied import emptied, typed_nulls
+from bot.checks.references.messages import MESSAGES
 from bot.deployers.flux.model import overridden, without_folder
 from bot.deployers.flux.units import path_of, source_of
 from bot.kube import fields, kinds
 from bot.kube.objects import Ref, Resource, data_of, group_of, is_helm_release, is_kustomization
 from bot.kube.redaction import HIDDEN, is_secret_field
 from bot.model.findings import Occurrence, Severity, emptied_field
-from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.plumbing.cache import key
@@ -202,63 +202,6 @@ def _turned_empty(
         together=is_known and (before != HIDDEN or key(repr(old))),  # two hidden values read alike
     )
 
-
-_NAMED_AT = "named at {at}"
-MESSAGES = {
-    "removed": Message(
-        "{target} is renamed or removed, but still named",
-        "change the reference too, or keep the object",
-        (_NAMED_AT, "it is now in namespace {moved_to}", "new in this change: {*successors}"),
-    ),
-    "strayed": Message(
-        "a reference now names {target}[[ in namespace {namespace}]], which is not rendered",
-        "rename the object too, or restore the reference",
-        (_NAMED_AT, "it named {old}, which is still rendered and no longer used"),
-    ),
-    "no-key": Message(
-        "{target} has no key {key}",
-        "add the key, correct its name, or mark the reference `optional`",
-        (_NAMED_AT,),
-    ),
-    "hook-too-early": Message(
-        "a hook needs {target}, which the release creates only after that hook has finished",
-        "make {target} a hook of the same events with a lower weight, or run this hook later",
-        (_NAMED_AT,),
-    ),
-    "lookup": Message(
-        "lookup seeks {name} in [[namespace {sought}]][[{!sought}no namespace]], "
-        "but the release writes it to "
-        "[[namespace {namespace}]][[{?namespace}{?cluster} of ]][[the cluster of {cluster}]]",
-        "write the object where the lookup seeks it, or seek it where it is written",
-        ("applied by {applier}",),
-    ),
-    "emptied": Message(
-        "the change turns {before}[[{!before}a value]] empty",
-        "look for a renamed value or variable; if none is meant, leave the key out",
-        ("{object} now has {after} at {field}",),
-    ),
-    "undefined": Message(
-        "${{variable}} is not defined for {name}, and {effect}",
-        "define it under the Kustomization's postBuild, or give a default: ${{variable}:=...}"
-        "[[{?emptied}; if it is not meant for Flux, write $${{variable}}]]",
-        ("nearest variable: {*nearest}",),
-    ),
-    "stays": Message("stays as it is written"),
-    "turns-empty": Message("turns empty"),
-    "fails-unit": Message("fails the Kustomization"),
-    "fails-or-turns-empty": Message("fails the Kustomization since Flux 2.9; before that, it turns empty"),
-    "overridden": Message(
-        "targetNamespace of {name} replaces namespace {own} with {target}",
-        "drop targetNamespace from the Kustomization, or the namespace from the manifest",
-    ),
-    "no-namespace": Message(
-        "{name} applies an object with no namespace, which Flux refuses",
-        "give the manifest a namespace, or the Kustomization a targetNamespace",
-    ),
-    "no-folder": Message(
-        "path {path} is no folder of this repository", "correct the path, or restore the folder"
-    ),
-}
 
 CHECK = Check(
     "references",

@@ -26,12 +26,12 @@ from typing import Any
 
 from bot.checks import Change, Check
 from bot.checks.stable_flag import retries
+from bot.checks.stable_flag.messages import MESSAGES, REMEDY
 from bot.kube import edges, fields, flags
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Ref, Resource
 from bot.model import steps
 from bot.model.findings import Occurrence, Severity
-from bot.model.messages import Message
 from bot.model.names import Names
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
@@ -60,7 +60,6 @@ PARAMETERS = {
     },
     "additionalProperties": False,
 }
-REMEDY = "record the value that the completed release used, and reuse it while the chart version is the same"
 
 # The releases that change neither chart nor values, each with the one that it follows.
 _SAME_INPUT = {
@@ -228,32 +227,6 @@ def _comings_and_goings(install: Snapshot, retry: Snapshot, names: Names) -> Ite
 def _listed(lines: list[str]) -> dict[str, Any]:
     return {"table": lines[:_LISTED], "more": len(lines[_LISTED:])}
 
-
-_RETRY_REMEDY = (
-    "a retry is still the install, though .Release.IsUpgrade is true and lookup finds what was applied; "
-    "decide from something that only a completed release leaves behind"
-)
-_DETAILS = ("{*table}", "  and {more} more", "read by lookup: {read}")
-MESSAGES = {
-    "flips": Message("{name} flips during a fresh install", details=_DETAILS),
-    "expect": Message(
-        "{name} must be {wanted} on {step}", "fix how {name} is computed, or the policy's `expect`", _DETAILS
-    ),
-    "retry": Message("{name} flips when an unfinished install is retried", _RETRY_REMEDY, _DETAILS),
-    "reconcile-retry": Message(
-        "{name} flips when an unfinished release is retried",
-        "record the flag where an interrupted release cannot overwrite it, such as a ConfigMap that the last "
-        "Kustomization applies",
-        _DETAILS,
-    ),
-    "reconcile": Message(
-        "{name} flips on the release that follows a completed install",
-        f"nothing, unless something starts that release during an install; then {REMEDY}",
-        _DETAILS,
-    ),
-    "objects": Message("retrying an unfinished install adds or removes objects", _RETRY_REMEDY, _DETAILS),
-    "edges": Message("retrying an unfinished install changes dependsOn", _RETRY_REMEDY, _DETAILS),
-}
 
 CHECK = Check(
     "stable-flag",

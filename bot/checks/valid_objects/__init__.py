@@ -36,9 +36,9 @@ from itertools import chain
 
 from bot.checks import Change, Check
 from bot.checks.valid_objects import pod_security, slips
+from bot.checks.valid_objects.messages import MESSAGES
 from bot.checks.valid_objects.refused import Refused
 from bot.model.findings import Occurrence
-from bot.model.messages import Message
 from bot.model.policy import Policy
 
 
@@ -52,54 +52,6 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         for resource, found in chain(refusals, others, pod_security.shortfalls(snapshot)):
             yield replace(found, step=snapshot.step.id).on(resource)
 
-
-_VALUE = ("it is {value}",)
-MESSAGES = {
-    "refused": Message("the API server will refuse this {kind}: {name} {cause}", details=_VALUE),
-    "refused-by-apply": Message(
-        "server-side apply will refuse this {kind}: {name} {cause}",
-        "correct or remove it[[{?assumed}; if the cluster is newer than Kubernetes {assumed}, set `kube`]]",
-        _VALUE,
-    ),
-    "tolerated": Message(
-        "server-side apply would refuse this {kind}: {name} {cause}",
-        "correct or remove it",
-        (*_VALUE, "this release is applied client-side, which drops unknown fields and lets repeats pass"),
-    ),
-    "doubted": Message(
-        "the API server may refuse this {kind}: {name} {cause}",
-        "correct it, or waive this if the cluster takes it",
-        (*_VALUE, "{doubt}"),
-    ),
-    "other-kubernetes": Message("daytwo has no schema of Kubernetes {kube}, and went by the nearest"),
-    "other-flux": Message("daytwo went by its own copy of Flux's CRD, and the cluster's may differ"),
-    "unread-values": Message("some of the release's values cannot be read, and may change this"),
-    "webhook": Message("unless a mutating webhook fills it in"),
-    "key-twice": Message(
-        "the key {name} is rendered twice, and only the last one counts",
-        "render it once; to let values override a default, merge the two maps",
-    ),
-    "nil": Message(
-        "{name} holds {text}, which a template prints for a value that does not exist",
-        "give the value a default, or leave the field out with `with`",
-    ),
-    "text-nil": Message("<nil>"),
-    "text-no-value": Message("<no value>"),
-    "no-namespace": Message(
-        "this {kind} names no namespace, while the chart's other objects do",
-        "set metadata.namespace as the others do: with `helm template`, it lands in kubectl's namespace",
-    ),
-    "level-lost": Message(
-        "a pod no longer meets the Pod Security level {level}: {culprit} {cause}",
-        "restore the setting, or waive this if no namespace that runs the pod enforces that level",
-        ("{*others}",),
-    ),
-    "level-enforced": Message(
-        "namespace {namespace} will refuse a pod at its Pod Security level {level}: {culprit} {cause}",
-        "make the pod meet that level, or change the namespace's label",
-        ("{*others}",),
-    ),
-}
 
 CHECK = Check(
     "valid-objects",

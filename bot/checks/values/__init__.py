@@ -47,7 +47,7 @@ from bot.checks.values import idle
 from bot.checks.values.model import IdleValue, ValuesReview
 from bot.kube import fields
 from bot.model.findings import Occurrence
-from bot.model.messages import Message
+from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.steps import INSTALL
@@ -133,28 +133,35 @@ def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occur
                 yield scenario, one
 
 
-_CHART = "the chart is {chart}"
-MESSAGES = {
-    "unread": Message("nothing reads the value {value}", details=("did you mean {other}?", _CHART)),
-    "lost": Message(
-        "{value} is still set, but the chart no longer reads it",
+def _details(facts: Facts, about_other: str = "") -> tuple[str, ...]:
+    return facts["other"] and about_other, facts["chart"] and f"the chart is {facts['chart']}"
+
+
+MESSAGES: Messages = {
+    "unread": lambda facts: Message(
+        f"nothing reads the value {facts['value']}",
+        details=_details(facts, f"did you mean {facts['other']}?"),
+    ),
+    "lost": lambda facts: Message(
+        f"{facts['value']} is still set, but the chart no longer reads it",
         "Move the value to the key that replaces it, or delete it. If it should still work, restore its use.",
-        ("the nearest key that it reads is {other}", _CHART),
+        _details(facts, f"the nearest key that it reads is {facts['other']}"),
     ),
-    "ignored": Message(
-        "{value} is still set, but no longer has any effect[[ on {other}]]",
+    "ignored": lambda facts: Message(
+        f"{facts['value']} is still set, but no longer has any effect"
+        + (f" on {facts['other']}" if facts["other"] else ""),
         "A template still reads it. Check the conditions and defaults around that, or delete the value.",
-        (_CHART,),
+        _details(facts),
     ),
-    "overruled": Message(
-        "{value} is turned on, but has no effect",
-        "Turn on {other} too, or delete the value.",
-        ("the chart reads it only if {other} is true", _CHART),
+    "overruled": lambda facts: Message(
+        f"{facts['value']} is turned on, but has no effect",
+        f"Turn on {facts['other']} too, or delete the value.",
+        _details(facts, f"the chart reads it only if {facts['other']} is true"),
     ),
-    "repeated": Message(
-        "the key {value} stands twice, and Helm takes only the second",
+    "repeated": lambda facts: Message(
+        f"the key {facts['value']} stands twice, and Helm takes only the second",
         "Merge the two into one.",
-        ("the first is on line {other}",),
+        (f"the first is on line {facts['other']}",),
     ),
 }
 
