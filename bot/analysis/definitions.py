@@ -40,8 +40,10 @@ class Definitions:
             return None
         node = self._snapshot.node_of(crd)
         # Flux can be told to replace CRDs, in a HelmRelease that the top chart does not show.
-        is_untold = not node.owner and node.deployer.applies_crds == "by policy"
-        return "warning" if is_untold or node.options.crds == "Skip" or (used and not live) else "error"
+        is_policy_unknown = not node.owner and node.deployer.applies_crds == "by policy"
+        return (
+            "warning" if is_policy_unknown or node.options.crds == "Skip" or (used and not live) else "error"
+        )
 
 
 def _shipped(objects: Iterable[Resource]) -> dict[_Kind, Resource]:

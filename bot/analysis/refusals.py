@@ -191,7 +191,7 @@ def _claim(update: Update, around: Surroundings) -> Iterator[Refusal]:
         )
 
 
-def _sealed(update: Update, _: Surroundings) -> Iterator[Refusal]:
+def _marked_immutable(update: Update, _: Surroundings) -> Iterator[Refusal]:
     if update.live.get("immutable") is not True:
         return
     remedy = "put a hash of the content in the object's name, so that new content is a new object"
@@ -258,9 +258,9 @@ def _storage_class(update: Update, _: Surroundings) -> Iterator[Refusal]:
 
 
 _RULES: dict[tuple[str, ...], Callable[[Update, Surroundings], Iterator[Refusal]]] = {
-    ("", "ConfigMap"): _sealed,
+    ("", "ConfigMap"): _marked_immutable,
     ("", "PersistentVolumeClaim"): _claim,
-    ("", "Secret"): _sealed,
+    ("", "Secret"): _marked_immutable,
     ("", "Service"): _service,
     ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
     ("apps", "Deployment"): _deployment,

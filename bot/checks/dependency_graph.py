@@ -31,7 +31,7 @@ from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.plumbing.phrases import article
 
-_GATE, _CUSTOM = "-ready", 20
+_GATE, _BYPASS_THRESHOLD = "-ready", 20
 
 PARAMETERS = {
     "type": "object",
@@ -46,7 +46,7 @@ PARAMETERS = {
             "description": "From this many units that bypass one gate, the finding is only a note.",
             "type": "integer",
             "minimum": 1,
-            "default": _CUSTOM,
+            "default": _BYPASS_THRESHOLD,
         },
     },
     "additionalProperties": False,
@@ -181,7 +181,10 @@ def _possible_provider(units: Units, snapshot: Snapshot, target: Ref, waiting: l
 
 
 def _bypassed(units: Units, policy: Policy) -> _Found:
-    suffix, many = policy.params.get("gate_suffix", _GATE), policy.params.get("bypass_threshold", _CUSTOM)
+    suffix, many = (
+        policy.params.get("gate_suffix", _GATE),
+        policy.params.get("bypass_threshold", _BYPASS_THRESHOLD),
+    )
     dependents = defaultdict(list)
     for unit, target in units.graph.edges:
         gate = target._replace(name=target.name + suffix)

@@ -33,12 +33,12 @@ def _entry(finding: Finding) -> dict[str, Any]:
         *wording.body(replace(finding, location=None, related=(), remedy="")),
     ]
     lines += [f"remedy: {finding.remedy}"] if finding.remedy else []
-    told = printable("; ".join(" ".join(line.split()) for line in lines))
+    description = printable("; ".join(" ".join(line.split()) for line in lines))
     chart = None if finding.of_cluster else finding.chart
     chart_file = str(PurePosixPath(chart, "Chart.yaml")) if chart else _CONFIG
     path, line = finding.location or (chart_file, None)
     severity = _SEVERITIES[finding.severity]
-    return _issue(told, finding.policy, finding.fingerprint, severity, path, line or 1)
+    return _issue(description, finding.policy, finding.fingerprint, severity, path, line or 1)
 
 
 def _issue(

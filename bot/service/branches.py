@@ -21,7 +21,7 @@ def additions(branch: Branch) -> list[Sequence[Any]]:
     """The Redis commands for the webhook to send."""
     return [
         ("SADD", key("branches", branch.project), branch.name),
-        work_queue.addition(Address(branch.project, ENTRY), "news"),
+        work_queue.addition(Address(branch.project, ENTRY), "activity"),
     ]
 
 

@@ -19,7 +19,7 @@ def write_comment(gitlab: GitLab, observed: Observed, result: Result) -> None:
     address = observed.request.address
     body = observed.as_comment(result.comment, result.status if result.is_verdict else None)
     if observed.comment is None:
-        if result.is_news:
+        if result.needs_comment:
             gitlab.add_note(address, body)
     elif observed.comment.note.body != body:
         gitlab.edit_note(address, observed.comment.note, body)

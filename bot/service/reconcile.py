@@ -75,7 +75,7 @@ def _sync(bot: Bot, address: Address, trigger: Trigger, lock: Lock) -> float | N
     run = bot.runs.current(address)
     # While workers rehearse, GitLab is asked only now and then, unless there is news.
     quiet = key("quiet", address)
-    if run and not run.is_over and not (trigger.news or trigger.changes) and bot.redis.exists(quiet):
+    if run and not run.is_over and not (trigger.activity or trigger.changes) and bot.redis.exists(quiet):
         progress = bot.runs.progress(run)
         if progress.jobs_left and not progress.failure:
             reviewing.enqueue_jobs(bot, run)

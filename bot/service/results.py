@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from bot.git.repository import Repository
 from bot.gitlab import positions
@@ -33,7 +36,8 @@ class Thread:
 class Result:
     comment: str
     status: Status | None
-    is_news: bool = True  # worth a first comment; one that is there is always kept true
+    # If false, no comment is created, but an existing one is still updated. The alias is its name in Redis.
+    needs_comment: Annotated[bool, Field(alias="is_news")] = True
     is_early: bool = False  # the run goes on
     threads: tuple[Thread, ...] = ()
     blocking: tuple[str, ...] | None = None  # findings whose threads stay open; None: not known
@@ -44,7 +48,7 @@ class Result:
         return self.blocking is not None
 
 
-SILENCE = Result("", None, is_news=False)  # for a project that has neither a hook nor a chart
+SILENCE = Result("", None, needs_comment=False)  # for a project that has neither a hook nor a chart
 
 
 def stamp(request: MergeRequest) -> str:
@@ -67,7 +71,7 @@ def of_report(report: Report, observed: Observed, repo: Path) -> Result:
     return Result(
         markdown.render(report),
         status(observed.request, "failed" if blocks else "success", words),
-        is_news=_is_news(report, changed) or bool(observed.accepted),
+        needs_comment=_needs_comment(report, changed) or bool(observed.accepted),
         # An open thread can block a merge too.
         threads=tuple(islice(_threads(report, repo, fork_point, changed), OPEN_THREADS)) if blocks else (),
         blocking=tuple(found.fingerprint for found in report.findings if found.blocks and blocks),
@@ -122,7 +126,7 @@ def without_gate(result: Result, reason: str) -> Result:
     return replace(result, comment=f"{result.comment.rstrip()}\n\n{warning}")
 
 
-def _is_news(report: Report, changed: Mapping[str, str | None]) -> bool:
+def _needs_comment(report: Report, changed: Mapping[str, str | None]) -> bool:
     """A waived finding is news where the change may have brought the waiver along, as in a script."""
     return bool(report.changes or report.if_merged or report.unchecked or report.conflict) or any(
         found.state in ("new", "fixed") or (found.waiver and found.waiver.by.rpartition(":")[0] in changed)

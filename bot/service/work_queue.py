@@ -15,14 +15,14 @@ from bot.service import timing
 from bot.service.connection import key
 
 # A change: GitLab said that there is code to review. News: anything else may have happened.
-Reason = Literal["change", "news"]
+Reason = Literal["change", "activity"]
 
 _DUE = key("agenda")  # by when to send the next message
 _WAITING = key("waiting")  # by since when: those that no worker has begun
 _CHANGED = key("changed")
 _PAUSED = key("paused")
-_NEWS = key("news")
-_KEYS = (_DUE, _WAITING, _CHANGED, _PAUSED, _NEWS)
+_ACTIVITY = key("news")  # stored keys keep their names
+_KEYS = (_DUE, _WAITING, _CHANGED, _PAUSED, _ACTIVITY)
 
 _ADD = """
 local address, now, reason = ARGV[1], ARGV[2], ARGV[3]
@@ -57,7 +57,7 @@ class Trigger(NamedTuple):
     """Why a reconcile was queued. With neither, the last reconcile requeued itself."""
 
     changes: int
-    news: bool
+    activity: bool
 
 
 class Backlog(NamedTuple):
@@ -74,7 +74,7 @@ class WorkQueue:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    def add(self, address: Address, reason: Reason = "news") -> None:
+    def add(self, address: Address, reason: Reason = "activity") -> None:
         self._run(_ADD, str(address), time.time(), reason)
 
     def take(self) -> list[Address]:

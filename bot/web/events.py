@@ -18,10 +18,10 @@ def merge_request_to_queue(payload: Any) -> tuple[Address, Reason] | None:
     if kind == "merge_request" and _changes_code(about, dig(payload, "changes")):
         iid, reason = dig(about, "iid"), "change"
     elif kind == "note" and _is_command(about):
-        iid, reason = dig(payload, "merge_request", "iid"), "news"
+        iid, reason = dig(payload, "merge_request", "iid"), "activity"
     elif kind == "pipeline" and dig(payload, "merge_request"):
         # Never a change: daytwo's own statuses cause these events too. The pipeline may be a fork's.
-        iid, reason = dig(payload, "merge_request", "iid"), "news"
+        iid, reason = dig(payload, "merge_request", "iid"), "activity"
         project = dig(payload, "merge_request", "target_project_id")
     else:
         return None

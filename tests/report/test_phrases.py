@@ -9,7 +9,7 @@ from bot.trace import excerpts
 
 def test_a_kind_gets_the_article_that_it_is_spoken_with():
     for named in ("an Ingress", "an HTTPRoute", "a HelmRelease", "a User", "an Application"):
-        found = Occurrence("deleted", "error", cause={"kind": named.split()[1], "way": variant("renamed")})
+        found = Occurrence("deleted", "error", cause={"kind": named.split()[1], "reason": variant("renamed")})
         assert worded(found, data_loss.MESSAGES).text == f"{named} is deleted: it was renamed"
 
 

@@ -20,7 +20,7 @@ def address_of(request):
     return Address(request.project.id, request.iid)
 
 
-def step(bot, address, reason="news"):
+def step(bot, address, reason="activity"):
     """One reconcile, and the jobs that it puts up."""
     bot.work_queue.add(address, reason)
     reconcile.reconcile(bot, address)
@@ -106,7 +106,7 @@ def test_an_earlier_verdicts_status_is_not_taken_for_that_of_the_comment(bot, gi
 
     outage.times = 0
     bot.redis.flushall()
-    review(bot, request, "news")
+    review(bot, request, "activity")
     assert request.status == "failed"
 
 
@@ -119,14 +119,14 @@ def test_a_proxys_404_loses_neither_an_event_nor_a_waiver(bot, gitlab):
     finding = re.search(r"finding `(\w+)`", request.comment)[1]
     request.add_note(MAINTAINER, f"/daytwo waive {finding} old clusters only")
     gitlab.fail("/members/", 404, proxy=True)
-    review(bot, request, "news")
+    review(bot, request, "activity")
     assert (request.status, request.bot_notes("answer")) == ("success", [])
 
 
 def test_an_outage_leaves_no_failure_behind_in_a_project_without_charts(bot, gitlab):
     request = gitlab.project({"main.go": ""}).open(HARMLESS)
     gitlab.fail("/discussions", 503, times=timing.MOST_OUTAGES + 1)
-    review(bot, request, "news")
+    review(bot, request, "activity")
 
     assert [status["status"] for status in request.project.statuses] == ["failed", "success"]
 

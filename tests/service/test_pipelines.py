@@ -47,7 +47,7 @@ def run_sweep(bot, request):
 def waive(bot, request):
     finding = re.search(r"finding `(\w+)`", request.comment)[1]
     request.add_note(MAINTAINER, f"/daytwo waive {finding} old clusters only")
-    review(bot, request, "news")
+    review(bot, request, "activity")
 
 
 @pytest.mark.parametrize("mode", ["", ADVISORY], ids=["blocking", "advisory"])

@@ -15,13 +15,13 @@ def test_an_event_during_a_reconcile_gets_a_reconcile_of_its_own(redis_server):
     work_queue = WorkQueue(redis_server.client)
     work_queue.add(ADDRESS, "change")
     assert (work_queue.take(), work_queue.take()) == ([ADDRESS], [])
-    assert (work_queue.begin(ADDRESS), work_queue.begin(ADDRESS)) == (Trigger(changes=1, news=True), None)
+    assert (work_queue.begin(ADDRESS), work_queue.begin(ADDRESS)) == (Trigger(changes=1, activity=True), None)
 
     work_queue.add(ADDRESS, "change")
     assert work_queue.take() == [ADDRESS]  # for a reconcile that finds the merge request held, and leaves
     work_queue.finish(ADDRESS, 1, None)
 
-    assert (work_queue.take(), work_queue.begin(ADDRESS)) == ([ADDRESS], Trigger(changes=1, news=True))
+    assert (work_queue.take(), work_queue.begin(ADDRESS)) == ([ADDRESS], Trigger(changes=1, activity=True))
     work_queue.finish(ADDRESS, 1, None)
     assert redis_server.client.keys() == []
 

@@ -80,14 +80,14 @@ def test_a_renamed_claim_never_ends_mergeable(bot, gitlab, tmp_path, monkeypatch
         request = gitlab.project(chart("data")).open(chart("files"), pipeline=chance.choice([False, True]))
         helm.fail(fault, range(first, first + chance.choice([1, 2, 3, 100])))
         for mishap in chance.sample([lose_cache, lose_redis, start_pipeline], 3):
-            step(bot, address_of(request), chance.choice(["change", "news"]))
+            step(bot, address_of(request), chance.choice(["change", "activity"]))
             mishap(request)
         chance.choice([deliver, run_sweep])(bot, request)
         assert (request.status, request.mergeable) == ("failed", False), request.comment
 
         helm.fail("", [])
         request.add_note(AUTHOR, "/daytwo check")
-        review(bot, request, "news")
+        review(bot, request, "activity")
         assert "error[data-loss]" in request.comment and not request.mergeable, request.comment
 
     assert not {"success", "skipped"} & {given.get("state") for _, given in gitlab.writes}

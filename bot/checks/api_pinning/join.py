@@ -22,13 +22,13 @@ class Joined(NamedTuple):
 
 
 def join(written: Iterable[tuple[str, Placed]], notes: Mapping[Scenario, RenderedCalls]) -> Joined:
-    told: dict[tuple[str, str], set[str]] = defaultdict(set)
+    in_source: dict[tuple[str, str], set[str]] = defaultdict(set)
     unsettled = defaultdict(list)
     for path, placed in written:
         call = placed.call
         known = [target.name for target in call.targets if kubectl.is_known(target.name)]
         for name in known:
-            told[call.verb, name].add(call.shape)
+            in_source[call.verb, name].add(call.shape)
         if len(known) < len(call.targets):
             unsettled[call.verb].append((path, placed))
 
@@ -38,7 +38,7 @@ def join(written: Iterable[tuple[str, Placed]], notes: Mapping[Scenario, Rendere
         for where, call in seen.calls:
             if call.shape not in fitting:
                 found = [each for each in unsettled[call.verb] if _fits(each[1].call.shape, call.shape)]
-                settled = (shape for target in call.targets for shape in told[call.verb, target.name])
+                settled = (shape for target in call.targets for shape in in_source[call.verb, target.name])
                 if found and any(_fits(shape, call.shape) and _tighter(shape, found) for shape in settled):
                     found = []
                 fitting[call.shape] = found
@@ -46,7 +46,7 @@ def join(written: Iterable[tuple[str, Placed]], notes: Mapping[Scenario, Rendere
             targets = [t._replace(place=None) for t in call.targets if kubectl.is_known(t.name)]
             for origin in origins:
                 joined.targets[origin] += targets
-            targets = [target for target in targets if not told[call.verb, target.name]]
+            targets = [target for target in targets if not in_source[call.verb, target.name]]
             if targets and not origins:
                 joined.strays.append((scenario, where, call._replace(targets=tuple(targets))))
     return joined

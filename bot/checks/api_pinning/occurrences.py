@@ -40,7 +40,7 @@ def in_file(
     read: Callable[[], str],
 ) -> Iterator[Occurrence]:
     found = [*_of_calls(path, scan, rendered, rules), *_of_references(scan, rules)]
-    mended = _mended([each.edit for each in found if each.edit], read)
+    corrected = _corrected_lines([each.edit for each in found if each.edit], read)
     subjects = [_subject(placed) for placed in scan.calls] + [each.subject for each in found]
     ours = [allow for allow in allows(path, scan.comments, subjects) if allow.policy == policy]
     waiving = {allow.subject.first: allow for allow in ours if allow.subject and not allow.problem}
@@ -48,7 +48,7 @@ def in_file(
     for occurrence, line, subject, edit in found:
         allow = waiving.get(subject.first)
         used.add(allow)
-        line, suggestion = mended[edit[0]] if edit else (line, None)
+        line, suggestion = corrected[edit[0]] if edit else (line, None)
         yield replace(
             occurrence,
             key=f"{path} {occurrence.key}",
@@ -62,17 +62,17 @@ def in_file(
     used |= {waiving.get(placed.first_line) for placed in unsettled}
     for allow in ours:
         if allow not in used:
-            yield idle(path, allow, allow.problem or "no-finding")
+            yield unused_allow(path, allow, allow.problem or "no-finding")
 
 
 def for_no_policy(path: str, scan: Scan, peers: Sequence[Policy]) -> Iterator[Occurrence]:
     ids = [peer.id for peer in peers]
     for allow in allows(path, scan.comments, ()):
         if allow.policy not in ids:
-            yield idle(path, allow, "no-policy", ", ".join(ids))
+            yield unused_allow(path, allow, "no-policy", ", ".join(ids))
 
 
-def idle(path: str, allow: Allow, why: str, policies: str = "") -> Occurrence:
+def unused_allow(path: str, allow: Allow, why: str, policies: str = "") -> Occurrence:
     return Occurrence(
         "allow-unused",
         "warning",
@@ -99,24 +99,30 @@ def _of_calls(
     for calls in scripts.values():
         probed = rules.probed(target for _, targets in calls for target in targets)
         for placed, targets in calls:
-            told = set()
-            for target, (occurrence, mend) in rules.of_call(placed.call.verb, targets, probed):
-                if (occurrence.key, occurrence.field) not in told:
-                    told.add((occurrence.key, occurrence.field))
-                    edit = (target.place, target.name, mend) if mend and target.place is not None else None
+            reported = set()
+            for target, (occurrence, correction) in rules.of_call(placed.call.verb, targets, probed):
+                if (occurrence.key, occurrence.field) not in reported:
+                    reported.add((occurrence.key, occurrence.field))
+                    edit = (
+                        (target.place, target.name, correction)
+                        if correction and target.place is not None
+                        else None
+                    )
                     key = f"{placed.identity} {occurrence.key}"
                     yield _Found(replace(occurrence, key=key), placed.line, _subject(placed), edit)
 
 
 def _of_references(scan: Scan, rules: PinRules) -> Iterator[_Found]:
     for api_version, kind, lookup, place, line in scan.references:
-        for occurrence, mend in rules.of_reference(api_version, kind, lookup):
+        for occurrence, correction in rules.of_reference(api_version, kind, lookup):
             yield _Found(
-                occurrence, line, Subject(line, line, line), (place, api_version, mend or api_version)
+                occurrence, line, Subject(line, line, line), (place, api_version, correction or api_version)
             )
 
 
-def _mended(edits: list[tuple[int, str, str]], read: Callable[[], str]) -> dict[int, tuple[int, str | None]]:
+def _corrected_lines(
+    edits: list[tuple[int, str, str]], read: Callable[[], str]
+) -> dict[int, tuple[int, str | None]]:
     """For each edit's offset: its line's number, and that line with all of its edits made."""
     lines = Lines(read() if edits else "")
     texts: dict[int, str] = {}

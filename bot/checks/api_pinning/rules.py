@@ -17,7 +17,7 @@ from bot.model.policy import Policy
 
 class Fault(NamedTuple):
     occurrence: Occurrence
-    mend: str | None = None  # what to write instead of the name, where that is certain
+    correction: str | None = None  # what to write instead of the name, where that is certain
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PinRules:
     catalog: Catalog
     pins: Mapping[str, str]
     missing: Mapping[tuple[str, str, str], Sequence[str]]  # by group, plural and version
-    spoken_for: frozenset[tuple[str, str]]  # groups, and kinds in them, that some policy has rules for
+    covered: frozenset[tuple[str, str]]  # groups, and kinds in them, that some policy has rules for
     has_peers_with_pins: bool
 
     @staticmethod
@@ -106,7 +106,7 @@ class PinRules:
     def _absent_fields(self, verb: str, target: Target, meaning: Meaning) -> Iterator[Fault]:
         listed = (meaning.group, meaning.plural, meaning.version) in self.missing
         ours = listed or meaning.group in self.pins
-        if ours or not (self.pins or self.missing or self._is_spoken_for(meaning)):
+        if ours or not (self.pins or self.missing or self._is_covered(meaning)):
             for field in target.reads:
                 if self._lacks(meaning, meaning.version, field):
                     severity: Severity = "error" if ours else "warning"
@@ -115,16 +115,12 @@ class PinRules:
 
     def _unversioned_status(self, verb: str, target: Target, meanings: list[Meaning]) -> Iterator[Fault]:
         meaning = meanings[0]
-        if (
-            _status(target)
-            and self.catalog.is_custom(meaning)
-            and not any(map(self._is_spoken_for, meanings))
-        ):
+        if _status(target) and self.catalog.is_custom(meaning) and not any(map(self._is_covered, meanings)):
             names = " or ".join(each.spelt("VERSION") for each in meanings)
             yield Fault(_about("unversioned", "warning", verb, target, meaning).with_evidence(names=names))
 
-    def _is_spoken_for(self, meaning: Meaning) -> bool:
-        return bool(self.spoken_for & {(meaning.group, ""), (meaning.group, meaning.plural)})
+    def _is_covered(self, meaning: Meaning) -> bool:
+        return bool(self.covered & {(meaning.group, ""), (meaning.group, meaning.plural)})
 
     def _lacks(self, meaning: Meaning, version: str, field: str) -> bool:
         listed = self.missing.get((meaning.group, meaning.plural, version), ())

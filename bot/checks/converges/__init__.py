@@ -112,7 +112,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
                     rehearsal,
                 )
             )
-    yield from _told_together(found)
+    yield from _grouped_by_cause(found)
     if deployer.compares == "dry run":
         yield from _shuffled_documents(ours, theirs)
 
@@ -206,7 +206,7 @@ def _grown(
                     yield resource, path, sizes[:3]
 
 
-def _told_together(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:
+def _grouped_by_cause(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:
     """One stamp can reach hundreds of fields. Each Secret's key is a fault of its own, though."""
     places: dict[str, set[fields.FieldPath]] = defaultdict(set)
     for occurrence in occurrences:

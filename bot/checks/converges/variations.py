@@ -50,7 +50,7 @@ def variations(
                 found[resource.ref][path][step] = change
     for ref, paths in found.items():
         # Which items of a shuffled list differ is luck. That the list does is not.
-        unstable = {path for path, changes in paths.items() if _is_luck(changes, repeats)}
+        unstable = {path for path, changes in paths.items() if _is_random(changes, repeats)}
         outermost: dict[FieldPath, dict[str, Difference]] = defaultdict(dict)
         for path in sorted(paths, key=len):
             outer = next((path[:end] for end in range(len(path)) if path[:end] in unstable), path)
@@ -58,7 +58,7 @@ def variations(
         yield from (Variation(resources[ref], path, changes) for path, changes in outermost.items())
 
 
-def _is_luck(changes: Mapping[str, Difference], repeats: Collection[str]) -> bool:
+def _is_random(changes: Mapping[str, Difference], repeats: Collection[str]) -> bool:
     return any(change.reordered or step in repeats for step, change in changes.items())
 
 

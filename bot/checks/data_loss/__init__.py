@@ -64,7 +64,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
                     "error" if deletion.certain and not short_lived and loss != "unseen" else "warning",
                     step,
                     ref,
-                    cause={"kind": ref.kind, "loss": variant(loss), "way": variant(deletion.way)},
+                    cause={"kind": ref.kind, "loss": variant(loss), "reason": variant(deletion.reason)},
                     evidence=deletion.evidence,
                     subject=absent(ref.kind, ref.namespace, ref.name),
                     pointer=Pointer(drawn_by=() if is_upgrade else ("condition",)),
@@ -89,7 +89,7 @@ def _loss(deletion: Deletion, snapshot: Snapshot, generated: Generated) -> str |
     is_release = is_helm_release(ref) or is_application(ref) or is_application_set(ref)
     if not is_release or not deployers.OF_KIND[ref.kind].cascades(live):
         return None
-    if is_helm_release(ref) and (deletion.returns or deletion.way in ("renamed", "other-namespace")):
+    if is_helm_release(ref) and (deletion.returns or deletion.reason in ("renamed", "other-namespace")):
         return "uninstalled"
     # Removing a release is no fault in itself. What goes with it is reported, if its chart was seen.
     return "unseen" if snapshot.previous and ref in snapshot.previous.unseen else None

@@ -26,7 +26,7 @@ CONTENTS = {
 
 class Deletion(NamedTuple):
     ref: Ref
-    way: str  # a code
+    reason: str  # a code
     evidence: Mapping[str, Any] = {}
     certain: bool = True
     returns: bool = False  # it is created again, empty
@@ -165,13 +165,13 @@ class _Release:
         if not old or not new:
             return None
         if new.ref.name == ref.name:
-            way, evidence = "other-namespace", {"old": ref.namespace, "new": new.ref.namespace}
+            reason, evidence = "other-namespace", {"old": ref.namespace, "new": new.ref.namespace}
         else:
-            way, evidence = "renamed", {"old": ref.name, "new": new.ref.name}
+            reason, evidence = "renamed", {"old": ref.name, "new": new.ref.name}
         same = is_helm_release(ref) and releases.identity(new.ref, new.body) == releases.identity(
             ref, old.body
         )
-        return Deletion(ref, way, evidence, returns=same)
+        return Deletion(ref, reason, evidence, returns=same)
 
 
 def _is_argos(node: Ref) -> bool:

@@ -56,7 +56,7 @@ def _remedy(reason: str, protection: str) -> str:
 
 
 def _deleted(facts: Facts) -> Message:
-    kind, heir, reason = facts["kind"], facts["heir"], code_of(facts["way"])
+    kind, heir, reason = facts["kind"], facts["heir"], code_of(facts["reason"])
     deleted_too = ", which is deleted itself" if facts["pruner_deleted"] else ""
     details = (
         facts["old"] and facts["new"] and f"{facts['old']} -> {facts['new']}",

@@ -25,7 +25,7 @@ def owned(snapshot: Snapshot) -> dict[Ref, Resource]:
     return {
         resource.ref: resource
         for resource in snapshot.objects
-        if resource.role == "manifest" and _is_named(resource) and not _yields(resource)
+        if resource.role == "manifest" and _is_named(resource) and not _defers_to_others(resource)
     }
 
 
@@ -66,7 +66,7 @@ def _rendered_twice(group: Sequence[Resource], snapshot: Snapshot) -> Iterator[O
 
 def _applied_twice(group: Sequence[Resource], snapshot: Snapshot) -> Iterator[Occurrence]:
     writers = list(
-        {one.applier: one for one in group if one.role == "manifest" and not _yields(one)}.values()
+        {one.applier: one for one in group if one.role == "manifest" and not _defers_to_others(one)}.values()
     )
     if len(writers) < 2:
         return
@@ -146,10 +146,10 @@ def _is_named(resource: Resource) -> bool:
     return bool(resource.ref.name) and not resource.ref.name.endswith(RANDOM)
 
 
-def _yields(resource: Resource) -> bool:
+def _defers_to_others(resource: Resource) -> bool:
     """Whether Flux is told to leave the object, or other writers' fields, alone."""
-    told = any(rules.is_marked(resource.body, "ssa", how) for how in ("merge", "ifnotpresent", "ignore"))
-    return bool(resource.applier and told)
+    is_marked = any(rules.is_marked(resource.body, "ssa", how) for how in ("merge", "ifnotpresent", "ignore"))
+    return bool(resource.applier and is_marked)
 
 
 def _is_pruned(resource: Resource, snapshot: Snapshot) -> bool:

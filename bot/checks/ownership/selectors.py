@@ -43,7 +43,7 @@ def overlapping(snapshot: Snapshot) -> Iterator[Occurrence]:
         elif _is_service(owner):
             selected = pods.selected_by(owner)
             strays = _misrouted(owner, selected)
-            yield from _bystanders(owner, selected, strays, snapshot.step.id)
+            yield from _lacking_port(owner, selected, strays, snapshot.step.id)
         elif owner.ref[:2] == ("policy", "PodDisruptionBudget"):
             strays = _foreign(owner, [one for one in pods.selected_by(owner) if one.role != "hook"])
         else:
@@ -54,11 +54,11 @@ def overlapping(snapshot: Snapshot) -> Iterator[Occurrence]:
             yield replace(found, field=_SELECTOR, key=str(stray.ref))
 
 
-def _bystanders(
-    service: Resource, selected: list[Resource], told: list[Resource], step: StepId
+def _lacking_port(
+    service: Resource, selected: list[Resource], reported: list[Resource], step: StepId
 ) -> Iterator[Occurrence]:
     """Pods that lack a port given by name get no traffic, but kubectl picks a pod by the selector alone."""
-    lasting = [one for one in selected if one.role != "hook" and one not in told]
+    lasting = [one for one in selected if one.role != "hook" and one not in reported]
     targets = [port.get("targetPort") for port in mappings_at(service.body, "spec", "ports")]
     if dig(service.body, "spec", "clusterIP") == "None" or not all(isinstance(one, str) for one in targets):
         return
@@ -152,8 +152,8 @@ def _misrouted(service: Resource, selected: list[Resource]) -> list[Resource]:
     serving = [one for one in selected if any(port in targets for port in _ports(one))]
     # A port given by name leaves out the pods that lack it. A number does not.
     by_number = any(isinstance(target, int) for target in targets)
-    deaf = [one for one in selected if one not in serving] if serving and by_number else []
-    return deaf + _foreign(service, serving or selected * by_number)
+    without_port = [one for one in selected if one not in serving] if serving and by_number else []
+    return without_port + _foreign(service, serving or selected * by_number)
 
 
 def _foreign(owner: Resource, selected: list[Resource]) -> list[Resource]:

@@ -71,7 +71,12 @@ def _occurrences(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
             dangling.missing_keys(snapshot),
             early_hooks.too_early(snapshot),
         ]
-        parts += [_missed_lookups(snapshot), _overridden(snapshot), _homeless(snapshot), _lost(snapshot)]
+        parts += [
+            _missed_lookups(snapshot),
+            _overridden(snapshot),
+            _without_namespace(snapshot),
+            _missing_folders(snapshot),
+        ]
         if snapshot.previous:
             parts.append(dangling.removed(snapshot, snapshot.previous, rehearsal.get("install")))
             parts.append(_emptied(rehearsal, snapshot, snapshot.previous))
@@ -126,7 +131,7 @@ def _overridden(snapshot: Snapshot) -> Found:
         yield resource, Occurrence("overridden", "warning", cause=cause, key="targetNamespace")
 
 
-def _homeless(snapshot: Snapshot) -> Found:
+def _without_namespace(snapshot: Snapshot) -> Found:
     for resource in snapshot.below:
         kind = None if resource.ref.namespace else kinds.find(resource.ref.group, resource.ref.kind)
         if kind and kind.namespaced and resource.applier:
@@ -134,7 +139,7 @@ def _homeless(snapshot: Snapshot) -> Found:
             yield resource, Occurrence("no-namespace", "error", field=("metadata", "namespace"), cause=cause)
 
 
-def _lost(snapshot: Snapshot) -> Found:
+def _missing_folders(snapshot: Snapshot) -> Found:
     previous = snapshot.previous
     for unit, has_siblings in without_folder(snapshot):
         was_built = bool(
@@ -169,7 +174,7 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
             # A patch or a variable is told where it lands.
             if not (switched_off or patch or (ref, path) in explained):
                 turned[path].append((resource, old, new))
-    for path, alike in _unmeant(turned, install, previous).items():
+    for path, alike in _unintended(turned, install, previous).items():
         varies = len({repr(old) for _, old, _ in alike}) > 2
         for resource, old, new in alike:
             shown = partial(
@@ -178,7 +183,7 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
             yield resource, _turned_empty(resource.ref, path, old, shown(old), shown(new), varies)
 
 
-def _unmeant(turned: _Turned, install: Snapshot, previous: Snapshot) -> _Turned:
+def _unintended(turned: _Turned, install: Snapshot, previous: Snapshot) -> _Turned:
     """Less the fields that are null because the change types that word, as often as they turn."""
     nulls = [path for path, alike in turned.items() if all(new is None for _, _, new in alike)]
     typed = typed_nulls(install) - typed_nulls(previous) if nulls else {}

@@ -112,7 +112,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         for flag in _followed(renders.values(), rehearsal.names, _named_like_a_flag):
             yield from _flips(rehearsal, flag)
         if "retry" in renders:
-            yield from _comings_and_goings(renders["install"], renders["retry"], rehearsal.names)
+            yield from _added_or_removed(renders["install"], renders["retry"], rehearsal.names)
 
 
 def _renders(rehearsal: Rehearsal, policy: Policy) -> list[Snapshot]:
@@ -161,8 +161,8 @@ def _broken_rules(rehearsal: Rehearsal, flag: _Flag, expect: Mapping[str, Any]) 
         if step in _SAME_INPUT and step not in expect and not flags.same(value, flag.values["install"])
     ]
     for step in flipped:
-        story = _story(rehearsal, flag, flipped[0])
-        found = Occurrence("flips", "error", StepId(step), None, flag.path, {"name": name}, story)
+        evidence = _evidence(rehearsal, flag, flipped[0])
+        found = Occurrence("flips", "error", StepId(step), None, flag.path, {"name": name}, evidence)
         yield found.on(flag.resource).pointing(drawn_by=_DRAWN_BY)
     for step, value in flag.values.items():
         id = rehearsal.snapshots[step].step.id
@@ -182,12 +182,12 @@ def _flips(rehearsal: Rehearsal, flag: _Flag) -> Iterator[Occurrence]:
         and flags.flips(flag.values.get(after, flag.values["install"]), flag.values[step])
     ]
     if step := next((step for step in _FLIPS if step in flipped), None):
-        cause, story = {"name": flags.label(flag.resource, flag.path)}, _story(rehearsal, flag, step)
-        found = Occurrence(step, _FLIPS[step], StepId(step), None, flag.path, cause, story)
+        cause, evidence = {"name": flags.label(flag.resource, flag.path)}, _evidence(rehearsal, flag, step)
+        found = Occurrence(step, _FLIPS[step], StepId(step), None, flag.path, cause, evidence)
         yield found.on(flag.resource).pointing(drawn_by=_DRAWN_BY)
 
 
-def _story(rehearsal: Rehearsal, flag: _Flag, step: str) -> dict[str, Any]:
+def _evidence(rehearsal: Rehearsal, flag: _Flag, step: str) -> dict[str, Any]:
     """The flag at each step, and what the chart read from the cluster when it flipped."""
     read = [f"{seen.kind}/{seen.name or '*'}" for seen in rehearsal.snapshots[step].lookups if seen.found]
     table = _table(rehearsal, flag, step, "same chart, same values")
@@ -209,7 +209,7 @@ def _shown(rehearsal: Rehearsal, flag: _Flag, value: Any) -> str:
     return rehearsal.redactor.field(flag.resource.ref, [flag.resource.body], flag.path, value)
 
 
-def _comings_and_goings(install: Snapshot, retry: Snapshot, names: Names) -> Iterator[Occurrence]:
+def _added_or_removed(install: Snapshot, retry: Snapshot, names: Names) -> Iterator[Occurrence]:
     objects = retries.objects(install, retry, names)
     lines = _listed([f"  {sign} {found.ref}" for sign, found in objects])
     for sign, found in objects:

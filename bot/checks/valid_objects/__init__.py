@@ -35,7 +35,7 @@ from dataclasses import replace
 from itertools import chain
 
 from bot.checks import Change, Check
-from bot.checks.valid_objects import pod_security, slips
+from bot.checks.valid_objects import mistakes, pod_security
 from bot.checks.valid_objects.messages import MESSAGES
 from bot.checks.valid_objects.refused import Refused
 from bot.model.findings import Occurrence
@@ -44,11 +44,11 @@ from bot.model.policy import Policy
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     rehearsal = change.head
-    refused, in_templates = Refused(rehearsal), slips.Slips(change)
+    refused, in_templates = Refused(rehearsal), mistakes.Mistakes(change)
     for snapshot in rehearsal.at(policy.steps):
         refusals = list(refused.at(snapshot))
-        told = {(resource.ref, found.field) for resource, found in refusals}
-        others = in_templates.at(snapshot, told)
+        reported = {(resource.ref, found.field) for resource, found in refusals}
+        others = in_templates.at(snapshot, reported)
         for resource, found in chain(refusals, others, pod_security.shortfalls(snapshot)):
             yield replace(found, step=snapshot.step.id).on(resource)
 

@@ -19,10 +19,10 @@ from bot.model.snapshot import Node, Snapshot
 from bot.plumbing.memoize import by_content
 
 _WORDS = {"<nil>": "text-nil", "<no value>": "text-no-value"}
-_NOTHING = re.compile("|".join(_WORDS))
+_NIL_TEXT = re.compile("|".join(_WORDS))
 
 
-class Slips:
+class Mistakes:
     def __init__(self, change: Change) -> None:
         self._rehearsal = change.head
         self._base = change.base.get("install") if change.base else None
@@ -48,7 +48,7 @@ class Slips:
                 yield Occurrence(
                     "key-twice", "warning", field=path, cause={"name": name_of(path)}, key="twice"
                 )
-        for path, text, is_whole in _nothings(resource.body):
+        for path, text, is_whole in _nil_texts(resource.body):
             # A script or an alert's template may well test for these words.
             is_meant = not is_whole and _spells(node, text)
             if not is_meant and not lacks_values(node) and not self._was_set(resource, path):
@@ -62,18 +62,18 @@ class Slips:
         earlier = upgrade.previous.by_ref.get(resource.ref) if upgrade and upgrade.previous else None
         old = fields.get(fields.readable(earlier.body), path) if earlier else None
         is_plain = isinstance(old, str) and isinstance(fields.opened(old), str)
-        return is_plain and old != "" and not _NOTHING.search(str(old))
+        return is_plain and old != "" and not _NIL_TEXT.search(str(old))
 
 
 @by_content
-def _nothings(body: Body) -> list[tuple[FieldPath, str, bool]]:
+def _nil_texts(body: Body) -> list[tuple[FieldPath, str, bool]]:
     readable = fields.readable(body)
-    if not _NOTHING.search(repr(readable)):
+    if not _NIL_TEXT.search(repr(readable)):
         return []
     return [
         (path, match[0], match[0] == value)
         for path, value in fields.leaves(readable, enter=lambda _: False)
-        if isinstance(value, str) and (match := _NOTHING.search(value))
+        if isinstance(value, str) and (match := _NIL_TEXT.search(value))
     ]
 
 
