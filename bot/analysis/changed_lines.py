@@ -89,7 +89,7 @@ def contents(tree: Tree, names: Mapping[str, str]) -> dict[str, bytes]:
 
 
 def _is_worth_running(piece: Piece) -> bool:
-    """A line that only refuses values is one that no good scenario reaches. Nor is the test before it."""
+    """False for a line that only refuses values, and for its condition: no valid scenario reaches it."""
     if piece.opens:
         inside = [one for one in piece.scope.pieces if one.within is piece and one.keyword != "end"]
         return any(map(_is_worth_running, inside))

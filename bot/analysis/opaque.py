@@ -30,7 +30,7 @@ class Opaque:
                     self._charts[argocd.target_cluster(resource), namespace].append(resource.ref)
 
     def may_provide(self, name: Name) -> list[Ref]:
-        """For a finding that rests on nothing but the object's absence. A chart stays in its namespace."""
+        """The unrendered nodes that could hold the object. A chart is taken to stay in its namespace."""
         if name.kind == "Namespace":  # `targetNamespace` renames these too
             return self._unseen[name.cluster, name.name] + self._unseen[name.cluster, None]
         place = name.cluster, name.namespace

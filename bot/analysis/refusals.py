@@ -83,7 +83,7 @@ def _job(update: Update, rule: ImmutableField) -> ImmutableField:
 
 
 def _unselected(update: Update) -> Iterator[Refusal]:
-    """The other half of a frozen selector: the pods' labels are bound by it."""
+    """A selector cannot change, so the pods' labels must keep matching it."""
     selector, path = mapping_at(update.live, "spec", "selector"), ("spec", "template", "metadata", "labels")
     if selector != dig(update.result, "spec", "selector") or not update.old:
         return

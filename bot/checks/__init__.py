@@ -24,7 +24,7 @@ Notes = Mapping[Scenario, Any]  # what `note` gave for each scenario
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """One scenario before and after. To learn what is old, a check is also given the base as a head alone."""
+    """One scenario before and after. To find old faults, a check also runs with the base as `head`."""
 
     head: Rehearsal
     base: Rehearsal | None
@@ -47,14 +47,14 @@ class Version(NamedTuple):
 class PolicyFiles(NamedTuple):
     """What is wrong with the repository's own policies."""
 
-    idle: tuple[tuple[str, bool], ...] = ()  # the files that give none, each with whether it is merely empty
+    idle: tuple[tuple[str, bool], ...] = ()  # files that define no policy, each with whether it is empty
     broken: str = ""  # as the change leaves them
     broken_at_target: str = ""
 
 
 @dataclass(frozen=True)
 class Overview:
-    """The whole change, once all its scenarios are judged. A check is also given the base as a head alone."""
+    """The whole change, once all its scenarios are judged. A check also runs with the base as `head`."""
 
     head: Version
     base: Version | None

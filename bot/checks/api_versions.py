@@ -81,7 +81,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
                     verdict = _by_table(group, version, kind, releases)
                     if verdict and not rehearsal.scenario.kube and _may_be_newer(group, version, kind):
                         verdict = _newer(verdict)
-                # A reference has to follow its object, which is where a mere note belongs.
+                # A note is reported only at the object, since a reference has to use the object's version.
                 if verdict and not (path and verdict.severity == "info"):
                     name = f"{kind} {group}/{version}" if group else f"{kind} {version}"
                     found = _occurrence(resource, path, name, verdict, snapshot.step.id)

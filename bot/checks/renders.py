@@ -142,7 +142,7 @@ def cause_of(failure: Failure) -> str:
 
 
 def _identity(scenario: Scenario, failure: Failure) -> str:
-    """A failure at the base excuses only its like: of the same kind, in the same file, however worded."""
+    """A failure is old only if the base has one of the same kind in the same file, however it is worded."""
     file = failure.location.path.removeprefix(f"{scenario.chart}/") if failure.location else ""
     return " ".join(["", file, *_KIND.findall(failure.message)[:1]])
 

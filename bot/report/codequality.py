@@ -17,7 +17,7 @@ _CONFIG = ".daytwo.yaml"
 def render(report: Report) -> str:
     """GitLab itself works out what is new or fixed, by the fingerprints in the target branch's artifact.
 
-    So each finding is an entry: the two runs need not tell the same findings as one.
+    So each finding is an entry of its own: the two runs might group the same findings differently.
     """
     entries = [_entry(finding) for finding in report.findings if finding.state in ("new", "existing")]
     if report.error is not None:

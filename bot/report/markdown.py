@@ -137,7 +137,7 @@ def _block(found: Finding, chart: bool) -> str:
 
 
 def _fence(lines: list[str]) -> str:
-    """The middle goes first, since a finding ends with its place and its remedy."""
+    """A long block loses its middle, since a finding ends with its place and its remedy."""
     if len(lines) > _BLOCK_LINES:
         half = _BLOCK_LINES // 2
         lines = [*lines[:half], f"  … {count(len(lines) - 2 * half, 'more line')}", *lines[-half:]]

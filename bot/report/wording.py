@@ -105,7 +105,7 @@ def waiver(given: Waiver) -> str:
 
 
 def _others(finding: Finding, brief: bool) -> list[str]:
-    """What is told with it: the other consequences of its cause, and the other places that break its rule."""
+    """The findings shown with it: other consequences of its cause, and other places that break its rule."""
     rest = finding.elsewhere
     alike: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for other in (other for one in (finding, *rest) for other in one.consequences):

@@ -24,19 +24,19 @@ def pipeline_gate(gitlab: GitLab, request: MergeRequest) -> Gate | None:
 
 
 def branch_gate(request: MergeRequest) -> Gate:
-    """For want of a pipeline. A status there makes one of its own, which passes for real CI meanwhile."""
+    """Used if there is no pipeline. A status on a branch creates one, which GitLab takes for real CI."""
     if request.source_project is None:
         return target_gate(request)
     return Gate(request.source_project, request.head, ref=request.source_branch)
 
 
 def target_gate(request: MergeRequest) -> Gate:
-    """Not under the fork's name for its branch, which could be that of the target's own."""
+    """Uses the merge request's ref, since the target project may have a branch named like the fork's."""
     return Gate(request.address.project, request.head, ref=f"refs/merge-requests/{request.address.iid}/head")
 
 
 def permitted(gitlab: GitLab, request: MergeRequest, gate: Gate, status: Status) -> Status | None:
-    """The status in a state that makes nothing mergeable that is not so without it. None: post nothing."""
+    """The status to post, changed so that it alone never makes a merge possible. None: post nothing."""
     pipeline = request.pipeline if gate.pipeline else None
     if pipeline and _failed_to_start(gitlab, pipeline, gate):
         # Any status has GitLab compute the pipeline's state anew, and forget the failure.

@@ -23,14 +23,14 @@ from bot.service.runs import Claim, Run
 from bot.service.store import RedisStore
 
 OUTAGES = (RedisError, OperationalError)
-# Each worker that joins a scenario must build its Kustomizations again, which fewer releases do not repay.
+# A worker that joins a scenario must rebuild its Kustomizations, which pays off only for several releases.
 _RELEASES_A_WORKER = 4
 _MOST_SHARES = 7
 
 
 @contextmanager
 def plan_of(bot: Bot, run: Run, shares: bool = True) -> Iterator[Plan]:
-    """The same on every worker, since it follows from two commits. With `shares`, it asks others in."""
+    """The plan is the same on every worker. With `shares`, other workers are asked to help with renders."""
 
     def announce(scenario: Scenario, releases: int) -> None:
         job = [one.scenario for one in plan.jobs].index(scenario)
@@ -64,7 +64,7 @@ def plan_of(bot: Bot, run: Run, shares: bool = True) -> Iterator[Plan]:
 
 
 def cause_of(error: Exception) -> str:
-    """For the comment. A bug's own words could hold anything, so they stay in the log."""
+    """The cause for the comment. The message of an unexpected error is only logged: it may hold anything."""
     if isinstance(error, CannotCheck | BadInput | MachineFault):
         return str(error)
     if isinstance(error, OSError) and faults.is_of_machine(error):
@@ -128,7 +128,7 @@ def render_share(bot: Bot, address: Address, run_id: str, job: int, seed: int) -
                 scenario.render_releases(seed)
                 metrics.count_renders(bot.redis, scenario.renderer.renders)
                 log.info("took %d renders of %s", scenario.renderer.renders, plan.jobs[job].title)
-        except Exception as error:  # the worker that has the scenario does the rest, and tells of any fault
+        except Exception as error:  # the worker that has the scenario does the rest, and reports faults
             log.info("left a scenario to its own worker: %s", type(error).__name__)
 
 

@@ -15,7 +15,7 @@ from bot.service.markers import Marked
 class Observed:
     request: MergeRequest
     commands: list[NoteCommand]  # those without an answer
-    comments: list[Marked]  # the first is the comment; a fault left any other
+    comments: list[Marked]  # the first is the bot's comment; any others are duplicates to delete
     threads: list[Marked]
     last_note: int
 

@@ -24,7 +24,7 @@ def answer_commands(bot: Bot, observed: Observed) -> bool:
 
 
 def show_running(bot: Bot, observed: Observed) -> None:
-    """Before the fetch, which can outlast the pipeline, and in place of a verdict that no longer holds."""
+    """Replaces an outdated verdict with `running`. Call it before the fetch, which can outlast a pipeline."""
     request = observed.request
     if reviewing.mode(bot, request) == "blocking" and not observed.awaits_approval:
         with suppress(Unavailable):  # the run says it again

@@ -73,7 +73,7 @@ def _sync(bot: Bot, address: Address, trigger: Trigger, lock: Lock) -> float | N
         branches.queue_merge_requests(bot, address.project)
         return None
     run = bot.runs.current(address)
-    # While workers rehearse, GitLab is asked only now and then, unless there is news.
+    # While workers rehearse, GitLab is asked only now and then, unless an event has arrived.
     quiet = key("quiet", address)
     if run and not run.is_over and not (trigger.activity or trigger.changes) and bot.redis.exists(quiet):
         progress = bot.runs.progress(run)
@@ -160,7 +160,7 @@ def _open_request(bot: Bot, address: Address) -> MergeRequest | None:
 
 
 def _on_outage(bot: Bot, address: Address, error: Unavailable | HostFault, outages: int) -> float:
-    """Retries without limit. If a host or only a part of GitLab is down, the merge request is told of it."""
+    """Retries without limit. If a host or a part of GitLab stays down, the merge request shows that."""
     lasting = outages >= timing.MOST_OUTAGES
     (log.error if lasting else log.warning)("%s; the reconcile will be repeated", error)
     if isinstance(error, Unavailable):
@@ -178,7 +178,7 @@ def _give_up(bot: Bot, address: Address, trouble: str, tries: int) -> tuple[bool
     if tries <= 2 * timing.TRIES:  # else giving up is itself what crashes
         try:
             _report_failure(bot, address, f"the review failed {timing.TRIES} times: {cause}")
-            # Or the pipeline event of that very status would start it all again.
+            # Without this key, the pipeline event that the failure's status causes would restart the review.
             if request := _open_request(bot, address):
                 bot.redis.set(key("given up", address), _state(request), ex=timing.MEMORY)
         except Unavailable:

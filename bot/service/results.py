@@ -116,7 +116,7 @@ def of_unapproved_fork(request: MergeRequest, advisory: bool) -> Result:
 
 
 def without_gate(result: Result, reason: str) -> Result:
-    """Or people would trust a green pipeline that daytwo had no say in."""
+    """Adds a warning that GitLab refused the status, so that nobody trusts the green pipeline."""
     if result.status is None or result.status.passes:
         return result
     warning = (
@@ -127,7 +127,7 @@ def without_gate(result: Result, reason: str) -> Result:
 
 
 def _needs_comment(report: Report, changed: Mapping[str, str | None]) -> bool:
-    """A waived finding is news where the change may have brought the waiver along, as in a script."""
+    """A waived finding counts if the change edits the file that holds its waiver, such as a script."""
     return bool(report.changes or report.if_merged or report.unchecked or report.conflict) or any(
         found.state in ("new", "fixed") or (found.waiver and found.waiver.by.rpartition(":")[0] in changed)
         for found in report.findings

@@ -129,7 +129,7 @@ def _fetched(bot: Bot, observed: Observed, run: Run) -> Run:
 
 
 def _is_wanted(bot: Bot, observed: Observed, mirror: Mirror, run: Run) -> bool:
-    """The sweep sees every project that the bot is a member of. What it has said there must stay true."""
+    """The sweep also finds projects that do not use daytwo. Skip those, unless the bot has posted there."""
     commits = [run.tip] if observed.awaits_approval else [run.tip, run.head]
     return bool(
         sweep.has_hook(bot, run.project.id)

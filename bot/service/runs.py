@@ -1,4 +1,4 @@
-"""The review that each merge request has under way or behind it, and that review's jobs.
+"""Each merge request's current or last review, and that review's jobs.
 
 A run has one message in Celery's queue at a time, with a sequence number. The worker that receives it claims
 the first job and queues the next message at the back, so idle workers join in and merge requests alternate.

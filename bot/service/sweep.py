@@ -1,4 +1,4 @@
-"""Making up for events that never came, and for those that a hook does not send."""
+"""Polling GitLab for open merge requests, in case an event was lost or a hook does not send it."""
 
 import time
 from collections import defaultdict
@@ -28,7 +28,7 @@ def first_start() -> float:
 
 
 def bring_forward(bot: Bot) -> None:
-    """A worker that starts may follow a time without any service, whose events GitLab has dropped."""
+    """Makes a sweep due now. GitLab drops the events that it sent while the service was down."""
     bot.redis.delete(_SWEPT, _ASKED)
 
 
@@ -101,7 +101,7 @@ def _sweep_project(bot: Bot, project: int, since: datetime) -> bool:
         for address in sorted(listed):
             sharing[listed[address]].append(address)
         for address, head in listed.items():
-            # The list does not tell of pipelines. Merge requests of one commit can share theirs.
+            # GitLab's list has no pipelines, and merge requests of one commit can share a pipeline.
             state = cache.key(bot.gitlab.merge_request(address), sharing[head]).encode()
             if bot.redis.get(key("swept", address)) != state:
                 bot.work_queue.add(address)

@@ -14,7 +14,7 @@ from bot.gitlab.model import Address
 from bot.service import timing
 from bot.service.connection import key
 
-# A change: GitLab said that there is code to review. News: anything else may have happened.
+# `change`: GitLab said that there is code to review. `activity`: any other event, such as a note.
 Reason = Literal["change", "activity"]
 
 _DUE = key("agenda")  # by when to send the next message

@@ -52,7 +52,7 @@ class Chart:
         `ran` holds the random draws that were made. Without it, the field was not rendered at all.
         """
         frames = [self.flows.frames(stack) for stack in stacks[:_MOST_STACKS]]
-        # An action whose helper was marked is told by the pieces within it, which are those that ran.
+        # If an action's helper was marked, use the helper's pieces instead: they show what ran.
         callers = {stack[:-1] for stack in stacks}
         last = [one[-1] for one, stack in zip(frames, stacks, strict=False) if stack not in callers]
         conditions = list(dict.fromkeys(self._conditions(one for each in frames for one in each)))

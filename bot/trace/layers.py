@@ -158,7 +158,7 @@ def _copies(path: FieldPath, value: Any, at: FieldPath, part: Any) -> list[Field
 
 
 def _only(paths: list[FieldPath], at: FieldPath) -> FieldPath | None:
-    """Of several with the same value, only the one under the field's own key is known to be it."""
+    """The one path that feeds the field. If several hold its value, the one under the same key wins."""
     if len(paths) > 1:
         paths = [path for path in paths if path[-1] == at[-1]]
     return paths[0] if len(paths) == 1 else None

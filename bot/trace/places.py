@@ -38,7 +38,7 @@ def places(targets: Sequence[Target], step: Step, edits: Edits) -> list[Places]:
     found = {one: _trail(one, step, edits) for one in sorted(targets, key=lambda one: one.is_note)}
     trails = [found[target] for target in targets]
     draws = [_draws(trail, target) for trail, target in zip(trails, targets, strict=True)]
-    # A checksum sums many draws, some of which `lookup` may keep. One that is alone in a field is not kept.
+    # A checksum covers many draws, and `lookup` may keep some. The only draw of another field is not kept.
     known = {each[0].origin for each in draws if len(each) == 1}
     return [
         _chosen(trail, _blamed(each, known if trail.is_digest else (), edits), edits)
@@ -74,7 +74,7 @@ def _draws(trail: Trail, target: Target) -> list[Drawn]:
 
 
 def _blamed(draws: list[Drawn], known: Collection[Location], edits: Edits) -> Drawn | None:
-    """None if the text does not tell which of several it is."""
+    """The draw to blame. None if there are several and nothing singles one out."""
     if len({one.origin for one in draws}) > 1:
         draws = [one for one in draws if edits.is_edited(one.location)] or draws
     if len({one.origin for one in draws}) > 1:

@@ -22,7 +22,7 @@ class Quoter:
 
     def given(self, location: Location, hides_values: bool) -> Lines:
         """For a line that a check names itself."""
-        # If the chart does not render, nothing has told the redactor of its Secrets.
+        # If the chart does not render, the redactor does not know its Secrets.
         hidden = hides_values or self._holds_secret(location.path)
         return Lines((self._place(Lead(location, "template"), hidden),))
 

@@ -75,7 +75,7 @@ class MarkedRelease:
     def removed(
         self, earlier: "MarkedRelease", resource: Resource, path: FieldPath, edits: Edits | None
     ) -> Trail:
-        """Of what the earlier release had and this one lacks, by the pieces that wrote it then."""
+        """The trail of a field that only the earlier release has, from the pieces that wrote it then."""
         written = earlier._written(resource, Field(resource.body, path)) if resource.role != "crds" else None
         stacks = (
             [_moved(stack, earlier.chart, self.chart, edits) for stack in written.stacks] if written else []
@@ -134,7 +134,7 @@ class MarkedRelease:
 
 
 def _moved(stack: Stack, then: Chart, now: Chart, edits: Edits | None) -> Stack:
-    """As far as its pieces are still there."""
+    """The same stack in the new chart, up to the first piece that is gone."""
     files = {path: name for name, path in now.source.paths.items()}
     moved: Stack = ()
     for piece in stack:

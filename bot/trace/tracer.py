@@ -55,7 +55,7 @@ class Tracer:
         return False
 
     def trail(self, resource: Resource, path: FieldPath, whole: bool = True) -> Trail:
-        """Of the field, or else of the nearest key above it that the object has."""
+        """The trail of the field, or else of the nearest key above it that the object has."""
         while path and fields.get(resource.body, path) is MISSING:
             path, whole = path[:-1], False
         node = self.snapshot.node_of(resource)
@@ -153,6 +153,6 @@ class Tracer:
 
 
 def _size(chart: RenderedChart) -> int:
-    """Of what takes Helm time to run, which comments and the schemas of CRDs do not."""
+    """The size of the templates and defaults, without comments and CRDs, which cost Helm little time."""
     texts = (text for name, text in chart.contents.items() if _RUNS.search(name))
     return sum(len(re.sub(rb"(?m)^[ \t]*#.*", b"", text)) for text in texts if b"openAPIV3Schema" not in text)

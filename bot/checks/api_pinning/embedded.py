@@ -13,7 +13,7 @@ SHELL_SUFFIXES = (".sh", ".bash", ".ksh", ".zsh")
 CRD = re.compile(r"""^kind: *["']?CustomResourceDefinition""", re.MULTILINE)
 
 _DOCUMENT = re.compile(r"^---.*", re.MULTILINE)
-# Keys whose text is for people, who are often told there what to type.
+# Keys that hold prose, which often quotes commands for people to type.
 _PROSE = re.compile(
     r"(?i)(description|details|summary|message|notes?|docs?|documentation|help|usage|runbook|remedy"
     r"|remediation|annotations|readme|examples?|\.md|\.txt)$"

@@ -1,4 +1,4 @@
-"""Pairing rendered calls with the source lines that they come from, so that each is told once."""
+"""Pairing rendered calls with the source lines that they come from, so that each is reported once."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""One file's faults as occurrences: each at its line, with its mended line and its waiver."""
+"""One file's faults as occurrences: each at its line, with its corrected line and its waiver."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What a policy of `api-pinning` holds against a call or an API version."""
+"""The rules that a policy of `api-pinning` applies to a call or an API version."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -95,7 +95,7 @@ def parse(text: str) -> Program:
             program.documents.extend(_shell_input(node))
         depth += node.type == "command"
         block_end = node.end_byte if node.type in _BLOCKS else block_end
-        if depth <= _DEEPEST:  # the commands around a deeper one are told as unresolved
+        if depth <= _DEEPEST:  # the commands around a deeper one are reported as unresolved
             stack.extend((child, block_end, function, depth) for child in reversed(node.named_children))
     program.commands.update((command.start, command) for command in sorted(commands, key=lambda c: c.start))
     _connect(program, text)

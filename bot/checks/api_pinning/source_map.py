@@ -9,7 +9,7 @@ from itertools import accumulate
 
 # Stands for whatever a Go template prints. It is one plain word, to YAML and to the shell.
 TEMPLATE = "__template__"
-# Parts the bodies of named templates, which have nothing to do with each other.
+# Separates the bodies of named templates, which have nothing to do with each other.
 BREAK = "\f"
 
 ACTION = re.compile(

@@ -11,7 +11,7 @@ from bot.checks.api_pinning.shell import Assignment, Command, Program, text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# Parts the words that one written word expands to.
+# Separates the words that one written word expands to.
 SPLIT = "\x1f"
 OUTPUT = "$(...)"
 
@@ -24,7 +24,7 @@ _EXPANSION = re.compile(
 
 
 def side_by_side(choices: Sequence[Sequence[str]]) -> list[list[str]]:
-    """The first choice of each, then the second, and so on: every choice shows, and nothing explodes."""
+    """The first choice of each, then the second, and so on. That covers every choice without a product."""
     rounds = max(map(len, choices), default=1)
     return [[options[index % len(options)] for options in choices] for index in range(rounds)]
 

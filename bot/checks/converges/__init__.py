@@ -57,7 +57,7 @@ PARAMETERS = {
 
 _DRY_RUN = steps.blind("steady")
 _MOST_OUTCOMES = 32
-_MOST_FIELDS = 3  # a cause that reaches more is told once
+_MOST_FIELDS = 3  # a cause that affects more fields is reported as one finding
 
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
@@ -129,7 +129,7 @@ def _judged(snapshot: Snapshot) -> list[Resource]:
 
 
 def _deployer(resource: Resource, snapshot: Snapshot) -> Deployer:
-    """The one that rendered the object, or the values that it was built with."""
+    """The deployer of the object's Helm release, or the root's if the object is in no release."""
     node = snapshot.children.get(resource.applier) if resource.applier else None
     return node.deployer if node and node.release else snapshot.root.deployer
 
@@ -207,7 +207,7 @@ def _grown(
 
 
 def _grouped_by_cause(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:
-    """One stamp can reach hundreds of fields. Each Secret's key is a fault of its own, though."""
+    """One unstable value can affect hundreds of fields. Each key of a Secret stays a finding of its own."""
     places: dict[str, set[fields.FieldPath]] = defaultdict(set)
     for occurrence in occurrences:
         places[key(occurrence.code, occurrence.cause)].add(occurrence.field)

@@ -27,7 +27,7 @@ class Evidence:
     """What a rehearsal offers besides the variation itself."""
 
     repeats: frozenset[str]  # the steps with the very input of the second release
-    draws: frozenset[str]  # the kinds of those that the second release made
+    draws: frozenset[str]  # what the second release drew on: `chance`, `clock` or `order`
     fourth: bool  # a fourth release was rendered
     dry_run: str | None  # the step that an operator compares with
     feedback: bool  # something that `lookup` reads keeps changing
@@ -52,7 +52,7 @@ def cause(variation: Variation, evidence: Evidence) -> Cause:
 
 
 def _of_repeats(evidence: Evidence) -> Cause:
-    """Of a value that shows neither a time nor an order, such as a checksum."""
+    """The cause for a value, such as a checksum, that differs between renders of the same input."""
     if "order" in evidence.draws and (evidence.shuffled or len(evidence.draws) == 1):
         return "order"
     return "chance" if "chance" in evidence.draws else "clock"
@@ -99,7 +99,7 @@ def is_time(change: Difference) -> bool:
 
 
 def is_stamp(change: Difference) -> bool:
-    """The second release has a 2 wherever the other one differs, and that one its own revision."""
+    """Whether the two differ only in the revision: 2 in the second release, and 1, 3 or 4 in the other."""
     ours, theirs = (_NUMBER.split(str(side)) for side in change[:2])
     return len(ours) == len(theirs) and all(
         one == other or (index % 2 and int(one) == 2 and int(other) in (1, 3, 4))

@@ -1,4 +1,4 @@
-"""What a variation means under each deployer, and how grave that is."""
+"""What a variation means under each deployer, and how severe that is."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from bot.model.snapshot import Lookup, Rehearsal
 from bot.model.steps import RECONCILE
 
 STEPS = ("install", "reconcile", "steady")
-# What `lookup` does not give back is the fault of the line that writes it.
+# What the tracer should blame. For `lookup` that is the line which writes the value, so no draw is named.
 _DRAWN_BY: dict[Cause, tuple[str, ...]] = {
     "chance": ("chance",),
     "clock": ("clock",),
@@ -76,7 +76,7 @@ def _has_lookup(rehearsal: Rehearsal) -> bool:
 
 
 def _may_write(lookups: Sequence[Lookup], own: Resource, rehearsal: Rehearsal) -> str | None:
-    """A node out of sight that seems to hold a Secret which `lookup` did not find, and is not the chart's."""
+    """An unrendered node that may create a Secret which `lookup` missed, unless that is the chart's own."""
     second = rehearsal.get(RECONCILE.step)
     missed = [Name(*one[1:4], "") for one in lookups if one.kind == "Secret" and not one.found]
     if not second or any(name.name == own.ref.name for name in missed):
@@ -129,7 +129,7 @@ def _effect(variation: Variation, cause: Cause, deployer: Deployer, once: bool) 
 def _facts(
     variation: Variation, cause: Cause, lookups: Sequence[Lookup], redactor: Redactor
 ) -> Iterator[tuple[str, Any]]:
-    """Nothing that luck decides is shown, so that two runs tell a finding alike."""
+    """Random values are left out, so that two runs word a finding the same way."""
     ref, path, changes = variation.resource.ref, variation.path, variation.changes
     if not path:
         yield "comes_and_goes", True

@@ -15,7 +15,7 @@ def growing(first: Any, second: Any, third: Any, path: FieldPath = ()) -> Iterat
         return
     one, two, three = map(fields.opened, (first, second, third))
     inner: list[FieldPath] = []
-    # Below a place that began empty, all is new: it is that place that grows.
+    # If a mapping began empty, report the mapping and not each new key in it.
     if isinstance(two, dict) and isinstance(three, dict) and isinstance(one, dict) and one:
         for key in two:
             inner += growing(one.get(key), two[key], three.get(key), (*path, key))

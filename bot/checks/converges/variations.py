@@ -49,7 +49,7 @@ def variations(
                 resources.setdefault(resource.ref, resource)
                 found[resource.ref][path][step] = change
     for ref, paths in found.items():
-        # Which items of a shuffled list differ is luck. That the list does is not.
+        # Which items of a shuffled list differ is random, so the list is reported and not its items.
         unstable = {path for path, changes in paths.items() if _is_random(changes, repeats)}
         outermost: dict[FieldPath, dict[str, Difference]] = defaultdict(dict)
         for path in sorted(paths, key=len):
@@ -100,7 +100,7 @@ def _compared(
 
 
 def readable(body: Body) -> Body:
-    """With its data as text. Bytes stay in base64, marked, lest they pass for the text that spells them."""
+    """The body with its data decoded. Binary values stay in base64, marked so that they equal no text."""
     plain = fields.readable(body)
     if plain is body:
         return body

@@ -1,4 +1,4 @@
-"""The objects that a release deletes, and in which way."""
+"""The objects that a release deletes, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from bot.model.deployer import Deployer
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.rehearsal import pruning
 
-# What goes with an object of each kind, even if it is created again at once.
+# What is lost with an object of each kind, even if it is created again at once.
 CONTENTS = {
     ("", "PersistentVolumeClaim"): "data",
     ("", "Namespace"): "contents",
@@ -71,7 +71,7 @@ def _databases() -> Any:
 
 
 class _Release:
-    """Tells why an object goes, from indexes that are built when the first one does."""
+    """Finds out why an object is deleted. Its indexes are built at the first deletion."""
 
     def __init__(self, snapshot: Snapshot, previous: Snapshot) -> None:
         self.snapshot, self.previous = snapshot, previous

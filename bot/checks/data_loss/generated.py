@@ -32,7 +32,7 @@ class Generated:
         ]
 
     def replaced(self, again: Snapshot | None) -> Iterator[tuple[Ref, FieldPath]]:
-        """Losses from Secrets that stay. One that changes when released `again` never kept its values."""
+        """Generated values that a remaining Secret loses. Skips Secrets that change at every release."""
         if not again or not again.previous:
             return
         first, second, now = map(_secrets, (again.previous, again, self._snapshot))

@@ -12,7 +12,7 @@ _OWNER = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
 
 
 def not_adopted(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
-    if snapshot.step.twin:  # `ownership` tells what two releases share
+    if snapshot.step.twin:  # `ownership` reports what two releases share
         return
     for node in snapshot.releases:
         adopts = node.deployer.adopts and node.options.takes_ownership
@@ -26,7 +26,7 @@ def _existing(node: Node, release: Release, snapshot: Snapshot) -> Iterator[Reso
     earlier = previous and (previous.children.get(node.id) if node.id else previous.root)
     goes_on = earlier and node.state != "reinstalled"
     exempt = {old.ref for old in earlier.manifest} if earlier and goes_on else set()
-    exempt |= {one.ref for one in node.objects if one.role == "crds"}  # `ownership` tells that too
+    exempt |= {one.ref for one in node.objects if one.role == "crds"}  # `ownership` reports these
     for new in node.manifest:
         live = snapshot.before.objects.get(new.ref)
         if live is None or new.ref in exempt or _is_own(live, release):

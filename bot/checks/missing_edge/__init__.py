@@ -74,7 +74,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         for need, found in unmet:
             if rehearsal.scenario.seeds and not snapshot.previous:
                 found = _of_empty_cluster(found)
-            # All that fail to wait for one provider are told together.
+            # All units that fail to wait for one provider are reported together.
             rule = f"{found.code} {found.cause.get('provider') or found.cause['needs']}"
             found = replace(found, rule=rule).with_evidence(group=_group(need))
             found = found.on(need.resource).with_evidence(
@@ -93,7 +93,7 @@ def _skips_a_release(snapshot: Snapshot, policy: Policy) -> bool:
 
 
 def _of_empty_cluster(found: Occurrence) -> Occurrence:
-    """A running cluster got past its start somehow, often by Flux's retries. Each provider is told once."""
+    """One warning for each provider, and no error: the real cluster did start, often by Flux's retries."""
     if found.code not in ("missing", "deadlock"):
         return found
     cause, evidence = {"provider": found.cause["provider"]}, {**found.evidence, **found.cause}
@@ -101,7 +101,7 @@ def _of_empty_cluster(found: Occurrence) -> Occurrence:
 
 
 def _crds_from_elsewhere(rehearsal: Rehearsal, policy: Policy) -> set[Name]:
-    """Those of the kinds that the base renders although none of its units provides them."""
+    """The CRDs that the base uses although none of its units provides them."""
     upgrade = rehearsal.get("upgrade")
     base = upgrade.previous if upgrade else None
     if not base or base is rehearsal.get("install"):

@@ -132,7 +132,7 @@ def note(change: Change, policy: Policy) -> list[Any]:
 
 
 def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
-    """Told at each later chart, against the first that renders the object."""
+    """An object that several charts render is reported at each of them but the first."""
     holders: dict[Ref, dict[str, tuple[Scenario, str | None]]] = defaultdict(dict)
     listed, notes = policy.params.get("installed_together"), overview.head.notes
     for scenario in sorted(notes, key=lambda scenario: (scenario.chart, scenario.name)):
@@ -166,7 +166,7 @@ def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occur
 
 
 def _only_requires(policy: Policy) -> bool:
-    """The default policy tells the rest already."""
+    """A user's policy with `require` checks only that, since the default policy reports the rest."""
     return policy.own and "require" in policy.params
 
 

@@ -21,7 +21,7 @@ _PLATFORM = 50  # shared objects, from which a chart evidently sets up a whole c
 
 
 def owned(snapshot: Snapshot) -> dict[Ref, Resource]:
-    """What a release holds on to. Hooks are made anew, and crds/ is left to the first comer."""
+    """The objects that a release owns. Hooks are recreated, and Helm skips a CRD of crds/ that exists."""
     return {
         resource.ref: resource
         for resource in snapshot.objects
@@ -116,7 +116,7 @@ def shared_with_neighbour(first: Snapshot, second: Snapshot, is_single: bool) ->
 
 
 def shared(first: Snapshot, twin: Snapshot, chart: str, base: Rehearsal | None) -> Iterator[Occurrence]:
-    """That a chart can be installed only once is a fault of the change that makes it so, and else a note."""
+    """Objects that two releases both own: a warning if the change adds the first of them, else a note."""
     both = _in_both(first, twin)
     old_first, old_twin = (base.get("install"), base.get("twin")) if base else (None, None)
     before = {one.ref for one in _in_both(old_first, old_twin)} if old_first and old_twin else None
@@ -153,7 +153,7 @@ def _defers_to_others(resource: Resource) -> bool:
 
 
 def _is_pruned(resource: Resource, snapshot: Snapshot) -> bool:
-    """Whether its owner would delete it on letting it go."""
+    """Whether its owner deletes it once it is no longer rendered."""
     node = snapshot.node_of(resource)
     return node.deployer.prunes(node.spec) and not node.deployer.protects(resource.body)
 

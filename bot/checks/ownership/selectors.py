@@ -123,7 +123,7 @@ def _nearly_selects(service: Resource, workload: Resource) -> bool:
 
 
 def across_releases(first: Snapshot, second: Snapshot) -> Iterator[Occurrence]:
-    """An object that both releases render says that they were not meant to stand side by side."""
+    """Selectors that match a second release's pods. Objects that both releases render are skipped."""
     ours, theirs = ({one.ref for one in snapshot.root.manifest} for snapshot in (first, second))
     pods = _Pods(one for one in second.root.manifest if one.ref not in ours)
     for owner in first.root.manifest:
@@ -163,7 +163,7 @@ def _foreign(owner: Resource, selected: list[Resource]) -> list[Resource]:
 
 
 def _images(resource: Resource) -> set[str]:
-    """Less their tags, since a canary runs another version."""
+    """Without their tags, since a canary runs another version."""
     named = (str(container.get("image")) for container in workloads.containers(resource))
     return {re.sub(r"[:@][^/]*$", "", image) for image in named}
 

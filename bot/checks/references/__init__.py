@@ -57,7 +57,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         return found.object, found.code, rehearsal.names.stable(repr(found.cause))
 
     occurrences = list(_occurrences(rehearsal, policy))
-    # Only the upgrade can show that a fault is certain; the install's sight of it is the same finding.
+    # Only the upgrade can show that a fault is certain. Raise it at the install too, to get one finding.
     certain = {fault(found) for found in occurrences if found.severity == "error"}
     for found in occurrences:
         yield replace(found, severity="error") if fault(found) in certain else found
@@ -116,7 +116,7 @@ def _missed_lookups(snapshot: Snapshot) -> Found:
 def _is_a_copy(resource: Resource) -> bool:
     """Whether the lookup rather seeks an original, which something else provides."""
     if is_helm_release(resource.ref) or resource.ref.group == "source.toolkit.fluxcd.io":
-        return True  # what deploys the chart is there before it, and is read to deploy the same elsewhere
+        return True  # a chart may look up its own HelmRelease or source, to deploy a copy elsewhere
     # A chart that copies data renders none while the original is absent.
     data = data_of(resource.body)
     return (
@@ -171,7 +171,7 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
         for path, old, new in emptied(fields.readable(earlier.body), fields.readable(resource.body)):
             patch = is_kustomization(ref) and ref not in unseen and path[:2] == ("spec", "patches")
             switched_off = rehearsal.scenario.origin and isinstance(old, dict | list)
-            # A patch or a variable is told where it lands.
+            # A patch or a variable is reported at the object that it changes.
             if not (switched_off or patch or (ref, path) in explained):
                 turned[path].append((resource, old, new))
     for path, alike in _unintended(turned, install, previous).items():
@@ -184,7 +184,7 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
 
 
 def _unintended(turned: _Turned, install: Snapshot, previous: Snapshot) -> _Turned:
-    """Less the fields that are null because the change types that word, as often as they turn."""
+    """Leaves out the fields that turn null because the change writes `null` for them in a template."""
     nulls = [path for path, alike in turned.items() if all(new is None for _, _, new in alike)]
     typed = typed_nulls(install) - typed_nulls(previous) if nulls else {}
     counts = Counter(str(path[-1]) for path in nulls)

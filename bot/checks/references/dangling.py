@@ -1,4 +1,4 @@
-"""References that a change leaves with nothing behind them."""
+"""References whose target no longer exists after a change."""
 
 import re
 from collections import defaultdict

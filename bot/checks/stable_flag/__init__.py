@@ -67,7 +67,7 @@ _SAME_INPUT = {
     for step in steps.STEPS.values()
     if step.after and step.version == "same" and not step.twin
 }
-# What the default policy makes of a flip at each step, the gravest first. The step is the flip's code.
+# The default policy's severity for a flip at each step, the worst first. The step is the flip's code.
 _FLIPS: dict[str, Severity] = {"retry": "warning", "reconcile-retry": "warning", "reconcile": "info"}
 _LISTED = 20
 _DRAWN_BY = ("install", "revision", "lookup")
@@ -174,7 +174,7 @@ def _broken_rules(rehearsal: Rehearsal, flag: _Flag, expect: Mapping[str, Any]) 
 
 
 def _flips(rehearsal: Rehearsal, flag: _Flag) -> Iterator[Occurrence]:
-    """Only the first flip that matters is told: those after it have the same cause."""
+    """Reports only the most severe flip, since the others have the same cause."""
     flipped = [
         step
         for step, after in _SAME_INPUT.items()

@@ -1,4 +1,4 @@
-"""What comes or goes when a release is merely tried again."""
+"""The objects and edges that appear or vanish when an install is retried."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Slips in templates that the API server lets pass."""
+"""Mistakes in templates that the API server accepts."""
 
 import re
 from collections import Counter, defaultdict
@@ -106,7 +106,7 @@ def _unnamed(neighbours: list[Resource]) -> list[tuple[Resource, str, bool]]:
 
 
 def _namespaced(resources: list[Resource]) -> Iterator[Resource]:
-    """Less tests, which only Helm itself runs."""
+    """Test hooks are left out, since only Helm itself runs them."""
     for resource in resources:
         kind = kinds.find(resource.ref.group, resource.ref.kind)
         if kind and kind.namespaced and not hooks.is_test(resource):

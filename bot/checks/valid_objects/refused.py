@@ -1,4 +1,4 @@
-"""What the API server has against each object, weighed by how that object is sent to it."""
+"""Why the API server would refuse each object. The severity depends on how the object is applied."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -71,7 +71,7 @@ class Refused:
         )
 
     def _shown(self, resource: Resource, refusal: Refusal) -> str | None:
-        """Nothing of a Secret, where a slip may put a password in any field."""
+        """The value to show. None for a Secret, where a mistake may put a password in any field."""
         value = fields.get(resource.body, refusal.path)
         is_plain = value is not fields.MISSING and value is not None and not isinstance(value, dict | list)
         if not is_plain or resource.ref.kind == "Secret":

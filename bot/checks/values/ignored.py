@@ -1,6 +1,6 @@
 """Values that lose their effect although a template still reads them, as behind a wrong condition.
 
-What the objects lose names the suspects, at no cost in renders. Markers then have to show that a suspect
+The suspects come from what the objects lose, which takes no render. Markers then have to show that a suspect
 has an effect at the base, has none at the head, and has none either once the change's edits to values and
 switches are undone.
 """
@@ -102,7 +102,7 @@ class Ignored:
         }
 
     def _is_still_read_for(self, ref: Ref, keys: Keys) -> bool:
-        """Whoever means to take a value off one object takes an action out of its template."""
+        """Whether the object's template reads the value as often as before. If not, the loss is intended."""
         return 0 < _reads_in_template(self.base, ref, keys) <= _reads_in_template(self.head, ref, keys)
 
     def _is_use_edited(self, keys: Keys) -> bool:

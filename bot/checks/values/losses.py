@@ -34,7 +34,7 @@ class Losses:
 
     @cached_property
     def is_anything_dropped(self) -> bool:
-        """As a condition drops it. A version that changes, or a label that is added, drops nothing."""
+        """Whether a field or some words are gone. A changed version or an added label does not count."""
         return any(_is_dropped(one.old, one.new) for one in self._all)
 
     def of(self, value: Body, replacements: Collection[str]) -> Iterator[tuple[Loss, bool]]:
@@ -64,7 +64,7 @@ class Losses:
 
 
 def texts(value: Any) -> set[str]:
-    """The keys and lines that a value leaves where it is printed. A boolean is too common to tell."""
+    """The keys and lines that a value leaves where it is printed. Booleans are too common to count."""
     found = set()
     for path, leaf in fields.leaves(value):
         if leaf is not None:

@@ -1,6 +1,6 @@
 """The values of one release that do nothing since the change.
 
-The chart's text names the suspects, at no cost in renders. Only those are then tried with markers.
+The suspects come from the chart's text, which takes no render. Only those are then tried with markers.
 """
 
 import re

@@ -52,7 +52,7 @@ def fits(secret: str, length: int) -> bool:
     """Whether any form of a secret could be in a text that long."""
     if len(secret) <= 2 * length:
         return True
-    # The start of a whole file is usually enough to tell.
+    # A long secret, such as a whole file, can usually be ruled out by its start.
     return len(_bare(secret[: 8 * length])) <= 3 * length and len(_bare(secret)) <= 2 * length
 
 

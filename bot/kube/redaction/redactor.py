@@ -1,4 +1,4 @@
-"""The one way out for any text or data that could hold a secret."""
+"""The redactor. Any text or data that could hold a secret passes through it before it is printed."""
 
 import json
 import re
@@ -62,7 +62,7 @@ class Redactor:
         return Copies(secret for secret in self.secrets if fits(secret, _SHORT))
 
     def text(self, text: str) -> str:
-        """Less every copy of a secret. Call it before cutting: a part of a secret is not recognised."""
+        """Hides every copy of a secret. Call it before truncating: a part of a secret is not recognised."""
         parts, done = [], -1
         copies = (self._short_copies if len(text) <= _SHORT else self._copies).spans(text)
         for start, end in sorted([*copies, *((at, at + len(secret)) for at, secret in in_urls(text))]):
@@ -72,7 +72,7 @@ class Redactor:
         return "".join(parts) + text[max(done, 0) :]
 
     def data(self, value: Any) -> Any:
-        """Any JSON, less its own secrets and every copy. Embedded YAML stays as written unless it has one."""
+        """Any JSON, with secrets and their copies hidden. Embedded YAML without a secret stays as written."""
         return self._plain(masked(value, keep_text=True))
 
     def field(

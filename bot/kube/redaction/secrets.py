@@ -48,7 +48,7 @@ class Reopened(list[Any]):
 
 
 def is_secret_field(ref: Ref, path: fields.FieldPath) -> bool:
-    """As far as the path alone tells."""
+    """Whether the field is secret, judging by its path alone."""
     if is_secret(ref) and (not path or path[0] in DATA):
         return True
     in_patch = "patch" in path and "data" in path  # the patch's target may be a Secret
