@@ -17,7 +17,7 @@ _CONFIG = ".daytwo.yaml"
 def render(report: Report) -> str:
     """GitLab itself works out what is new or fixed, by the fingerprints in the target branch's artifact.
 
-    So each finding is an entry: the two runs need not tell the same findings as one.
+    So each finding is an entry of its own: the two runs might group the same findings differently.
     """
     entries = [_entry(finding) for finding in report.findings if finding.state in ("new", "existing")]
     if report.error is not None:
@@ -33,12 +33,12 @@ def _entry(finding: Finding) -> dict[str, Any]:
         *wording.body(replace(finding, location=None, related=(), remedy="")),
     ]
     lines += [f"remedy: {finding.remedy}"] if finding.remedy else []
-    told = printable("; ".join(" ".join(line.split()) for line in lines))
+    description = printable("; ".join(" ".join(line.split()) for line in lines))
     chart = None if finding.of_cluster else finding.chart
     chart_file = str(PurePosixPath(chart, "Chart.yaml")) if chart else _CONFIG
     path, line = finding.location or (chart_file, None)
     severity = _SEVERITIES[finding.severity]
-    return _issue(told, finding.policy, finding.fingerprint, severity, path, line or 1)
+    return _issue(description, finding.policy, finding.fingerprint, severity, path, line or 1)
 
 
 def _issue(

@@ -1,4 +1,4 @@
-"""The objects that a release deletes, and in which way."""
+"""The objects that a release deletes, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from bot.model.deployer import Deployer
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.rehearsal import pruning
 
-# What goes with an object of each kind, even if it is created again at once.
+# What is lost with an object of each kind, even if it is created again at once.
 CONTENTS = {
     ("", "PersistentVolumeClaim"): "data",
     ("", "Namespace"): "contents",
@@ -26,7 +26,7 @@ CONTENTS = {
 
 class Deletion(NamedTuple):
     ref: Ref
-    way: str  # a code
+    reason: str  # a code
     evidence: Mapping[str, Any] = {}
     certain: bool = True
     returns: bool = False  # it is created again, empty
@@ -71,7 +71,7 @@ def _databases() -> Any:
 
 
 class _Release:
-    """Tells why an object goes, from indexes that are built when the first one does."""
+    """Finds out why an object is deleted. Its indexes are built at the first deletion."""
 
     def __init__(self, snapshot: Snapshot, previous: Snapshot) -> None:
         self.snapshot, self.previous = snapshot, previous
@@ -165,13 +165,13 @@ class _Release:
         if not old or not new:
             return None
         if new.ref.name == ref.name:
-            way, evidence = "other-namespace", {"old": ref.namespace, "new": new.ref.namespace}
+            reason, evidence = "other-namespace", {"old": ref.namespace, "new": new.ref.namespace}
         else:
-            way, evidence = "renamed", {"old": ref.name, "new": new.ref.name}
+            reason, evidence = "renamed", {"old": ref.name, "new": new.ref.name}
         same = is_helm_release(ref) and releases.identity(new.ref, new.body) == releases.identity(
             ref, old.body
         )
-        return Deletion(ref, way, evidence, returns=same)
+        return Deletion(ref, reason, evidence, returns=same)
 
 
 def _is_argos(node: Ref) -> bool:

@@ -36,13 +36,13 @@ from bot.checks import Change, Check
 from bot.checks.references import dangling, early_hooks, variables
 from bot.checks.references.dangling import Found
 from bot.checks.references.emptied import emptied, typed_nulls
+from bot.checks.references.messages import MESSAGES
 from bot.deployers.flux.model import overridden, without_folder
 from bot.deployers.flux.units import path_of, source_of
 from bot.kube import fields, kinds
 from bot.kube.objects import Ref, Resource, data_of, group_of, is_helm_release, is_kustomization
 from bot.kube.redaction import HIDDEN, is_secret_field
 from bot.model.findings import Occurrence, Severity, emptied_field
-from bot.model.messages import Message
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
 from bot.plumbing.cache import key
@@ -57,7 +57,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         return found.object, found.code, rehearsal.names.stable(repr(found.cause))
 
     occurrences = list(_occurrences(rehearsal, policy))
-    # Only the upgrade can show that a fault is certain; the install's sight of it is the same finding.
+    # Only the upgrade can show that a fault is certain. Raise it at the install too, to get one finding.
     certain = {fault(found) for found in occurrences if found.severity == "error"}
     for found in occurrences:
         yield replace(found, severity="error") if fault(found) in certain else found
@@ -71,7 +71,12 @@ def _occurrences(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
             dangling.missing_keys(snapshot),
             early_hooks.too_early(snapshot),
         ]
-        parts += [_missed_lookups(snapshot), _overridden(snapshot), _homeless(snapshot), _lost(snapshot)]
+        parts += [
+            _missed_lookups(snapshot),
+            _overridden(snapshot),
+            _without_namespace(snapshot),
+            _missing_folders(snapshot),
+        ]
         if snapshot.previous:
             parts.append(dangling.removed(snapshot, snapshot.previous, rehearsal.get("install")))
             parts.append(_emptied(rehearsal, snapshot, snapshot.previous))
@@ -111,7 +116,7 @@ def _missed_lookups(snapshot: Snapshot) -> Found:
 def _is_a_copy(resource: Resource) -> bool:
     """Whether the lookup rather seeks an original, which something else provides."""
     if is_helm_release(resource.ref) or resource.ref.group == "source.toolkit.fluxcd.io":
-        return True  # what deploys the chart is there before it, and is read to deploy the same elsewhere
+        return True  # a chart may look up its own HelmRelease or source, to deploy a copy elsewhere
     # A chart that copies data renders none while the original is absent.
     data = data_of(resource.body)
     return (
@@ -126,7 +131,7 @@ def _overridden(snapshot: Snapshot) -> Found:
         yield resource, Occurrence("overridden", "warning", cause=cause, key="targetNamespace")
 
 
-def _homeless(snapshot: Snapshot) -> Found:
+def _without_namespace(snapshot: Snapshot) -> Found:
     for resource in snapshot.below:
         kind = None if resource.ref.namespace else kinds.find(resource.ref.group, resource.ref.kind)
         if kind and kind.namespaced and resource.applier:
@@ -134,7 +139,7 @@ def _homeless(snapshot: Snapshot) -> Found:
             yield resource, Occurrence("no-namespace", "error", field=("metadata", "namespace"), cause=cause)
 
 
-def _lost(snapshot: Snapshot) -> Found:
+def _missing_folders(snapshot: Snapshot) -> Found:
     previous = snapshot.previous
     for unit, has_siblings in without_folder(snapshot):
         was_built = bool(
@@ -166,10 +171,10 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
         for path, old, new in emptied(fields.readable(earlier.body), fields.readable(resource.body)):
             patch = is_kustomization(ref) and ref not in unseen and path[:2] == ("spec", "patches")
             switched_off = rehearsal.scenario.origin and isinstance(old, dict | list)
-            # A patch or a variable is told where it lands.
+            # A patch or a variable is reported at the object that it changes.
             if not (switched_off or patch or (ref, path) in explained):
                 turned[path].append((resource, old, new))
-    for path, alike in _unmeant(turned, install, previous).items():
+    for path, alike in _unintended(turned, install, previous).items():
         varies = len({repr(old) for _, old, _ in alike}) > 2
         for resource, old, new in alike:
             shown = partial(
@@ -178,8 +183,8 @@ def _emptied(rehearsal: Rehearsal, snapshot: Snapshot, previous: Snapshot) -> Fo
             yield resource, _turned_empty(resource.ref, path, old, shown(old), shown(new), varies)
 
 
-def _unmeant(turned: _Turned, install: Snapshot, previous: Snapshot) -> _Turned:
-    """Less the fields that are null because the change types that word, as often as they turn."""
+def _unintended(turned: _Turned, install: Snapshot, previous: Snapshot) -> _Turned:
+    """Leaves out the fields that turn null because the change writes `null` for them in a template."""
     nulls = [path for path, alike in turned.items() if all(new is None for _, _, new in alike)]
     typed = typed_nulls(install) - typed_nulls(previous) if nulls else {}
     counts = Counter(str(path[-1]) for path in nulls)
@@ -202,63 +207,6 @@ def _turned_empty(
         together=is_known and (before != HIDDEN or key(repr(old))),  # two hidden values read alike
     )
 
-
-_NAMED_AT = "named at {at}"
-MESSAGES = {
-    "removed": Message(
-        "{target} is renamed or removed, but still named",
-        "change the reference too, or keep the object",
-        (_NAMED_AT, "it is now in namespace {moved_to}", "new in this change: {*successors}"),
-    ),
-    "strayed": Message(
-        "a reference now names {target}[[ in namespace {namespace}]], which is not rendered",
-        "rename the object too, or restore the reference",
-        (_NAMED_AT, "it named {old}, which is still rendered and no longer used"),
-    ),
-    "no-key": Message(
-        "{target} has no key {key}",
-        "add the key, correct its name, or mark the reference `optional`",
-        (_NAMED_AT,),
-    ),
-    "hook-too-early": Message(
-        "a hook needs {target}, which the release creates only after that hook has finished",
-        "make {target} a hook of the same events with a lower weight, or run this hook later",
-        (_NAMED_AT,),
-    ),
-    "lookup": Message(
-        "lookup seeks {name} in [[namespace {sought}]][[{!sought}no namespace]], "
-        "but the release writes it to "
-        "[[namespace {namespace}]][[{?namespace}{?cluster} of ]][[the cluster of {cluster}]]",
-        "write the object where the lookup seeks it, or seek it where it is written",
-        ("applied by {applier}",),
-    ),
-    "emptied": Message(
-        "the change turns {before}[[{!before}a value]] empty",
-        "look for a renamed value or variable; if none is meant, leave the key out",
-        ("{object} now has {after} at {field}",),
-    ),
-    "undefined": Message(
-        "${{variable}} is not defined for {name}, and {effect}",
-        "define it under the Kustomization's postBuild, or give a default: ${{variable}:=...}"
-        "[[{?emptied}; if it is not meant for Flux, write $${{variable}}]]",
-        ("nearest variable: {*nearest}",),
-    ),
-    "stays": Message("stays as it is written"),
-    "turns-empty": Message("turns empty"),
-    "fails-unit": Message("fails the Kustomization"),
-    "fails-or-turns-empty": Message("fails the Kustomization since Flux 2.9; before that, it turns empty"),
-    "overridden": Message(
-        "targetNamespace of {name} replaces namespace {own} with {target}",
-        "drop targetNamespace from the Kustomization, or the namespace from the manifest",
-    ),
-    "no-namespace": Message(
-        "{name} applies an object with no namespace, which Flux refuses",
-        "give the manifest a namespace, or the Kustomization a targetNamespace",
-    ),
-    "no-folder": Message(
-        "path {path} is no folder of this repository", "correct the path, or restore the folder"
-    ),
-}
 
 CHECK = Check(
     "references",

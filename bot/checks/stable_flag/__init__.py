@@ -26,12 +26,12 @@ from typing import Any
 
 from bot.checks import Change, Check
 from bot.checks.stable_flag import retries
+from bot.checks.stable_flag.messages import MESSAGES, REMEDY
 from bot.kube import edges, fields, flags
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Ref, Resource
 from bot.model import steps
 from bot.model.findings import Occurrence, Severity
-from bot.model.messages import Message
 from bot.model.names import Names
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
@@ -60,7 +60,6 @@ PARAMETERS = {
     },
     "additionalProperties": False,
 }
-REMEDY = "record the value that the completed release used, and reuse it while the chart version is the same"
 
 # The releases that change neither chart nor values, each with the one that it follows.
 _SAME_INPUT = {
@@ -68,7 +67,7 @@ _SAME_INPUT = {
     for step in steps.STEPS.values()
     if step.after and step.version == "same" and not step.twin
 }
-# What the default policy makes of a flip at each step, the gravest first. The step is the flip's code.
+# The default policy's severity for a flip at each step, the worst first. The step is the flip's code.
 _FLIPS: dict[str, Severity] = {"retry": "warning", "reconcile-retry": "warning", "reconcile": "info"}
 _LISTED = 20
 _DRAWN_BY = ("install", "revision", "lookup")
@@ -113,7 +112,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         for flag in _followed(renders.values(), rehearsal.names, _named_like_a_flag):
             yield from _flips(rehearsal, flag)
         if "retry" in renders:
-            yield from _comings_and_goings(renders["install"], renders["retry"], rehearsal.names)
+            yield from _added_or_removed(renders["install"], renders["retry"], rehearsal.names)
 
 
 def _renders(rehearsal: Rehearsal, policy: Policy) -> list[Snapshot]:
@@ -162,8 +161,8 @@ def _broken_rules(rehearsal: Rehearsal, flag: _Flag, expect: Mapping[str, Any]) 
         if step in _SAME_INPUT and step not in expect and not flags.same(value, flag.values["install"])
     ]
     for step in flipped:
-        story = _story(rehearsal, flag, flipped[0])
-        found = Occurrence("flips", "error", StepId(step), None, flag.path, {"name": name}, story)
+        evidence = _evidence(rehearsal, flag, flipped[0])
+        found = Occurrence("flips", "error", StepId(step), None, flag.path, {"name": name}, evidence)
         yield found.on(flag.resource).pointing(drawn_by=_DRAWN_BY)
     for step, value in flag.values.items():
         id = rehearsal.snapshots[step].step.id
@@ -175,7 +174,7 @@ def _broken_rules(rehearsal: Rehearsal, flag: _Flag, expect: Mapping[str, Any]) 
 
 
 def _flips(rehearsal: Rehearsal, flag: _Flag) -> Iterator[Occurrence]:
-    """Only the first flip that matters is told: those after it have the same cause."""
+    """Reports only the most severe flip, since the others have the same cause."""
     flipped = [
         step
         for step, after in _SAME_INPUT.items()
@@ -183,12 +182,12 @@ def _flips(rehearsal: Rehearsal, flag: _Flag) -> Iterator[Occurrence]:
         and flags.flips(flag.values.get(after, flag.values["install"]), flag.values[step])
     ]
     if step := next((step for step in _FLIPS if step in flipped), None):
-        cause, story = {"name": flags.label(flag.resource, flag.path)}, _story(rehearsal, flag, step)
-        found = Occurrence(step, _FLIPS[step], StepId(step), None, flag.path, cause, story)
+        cause, evidence = {"name": flags.label(flag.resource, flag.path)}, _evidence(rehearsal, flag, step)
+        found = Occurrence(step, _FLIPS[step], StepId(step), None, flag.path, cause, evidence)
         yield found.on(flag.resource).pointing(drawn_by=_DRAWN_BY)
 
 
-def _story(rehearsal: Rehearsal, flag: _Flag, step: str) -> dict[str, Any]:
+def _evidence(rehearsal: Rehearsal, flag: _Flag, step: str) -> dict[str, Any]:
     """The flag at each step, and what the chart read from the cluster when it flipped."""
     read = [f"{seen.kind}/{seen.name or '*'}" for seen in rehearsal.snapshots[step].lookups if seen.found]
     table = _table(rehearsal, flag, step, "same chart, same values")
@@ -210,7 +209,7 @@ def _shown(rehearsal: Rehearsal, flag: _Flag, value: Any) -> str:
     return rehearsal.redactor.field(flag.resource.ref, [flag.resource.body], flag.path, value)
 
 
-def _comings_and_goings(install: Snapshot, retry: Snapshot, names: Names) -> Iterator[Occurrence]:
+def _added_or_removed(install: Snapshot, retry: Snapshot, names: Names) -> Iterator[Occurrence]:
     objects = retries.objects(install, retry, names)
     lines = _listed([f"  {sign} {found.ref}" for sign, found in objects])
     for sign, found in objects:
@@ -228,32 +227,6 @@ def _comings_and_goings(install: Snapshot, retry: Snapshot, names: Names) -> Ite
 def _listed(lines: list[str]) -> dict[str, Any]:
     return {"table": lines[:_LISTED], "more": len(lines[_LISTED:])}
 
-
-_RETRY_REMEDY = (
-    "a retry is still the install, though .Release.IsUpgrade is true and lookup finds what was applied; "
-    "decide from something that only a completed release leaves behind"
-)
-_DETAILS = ("{*table}", "  and {more} more", "read by lookup: {read}")
-MESSAGES = {
-    "flips": Message("{name} flips during a fresh install", details=_DETAILS),
-    "expect": Message(
-        "{name} must be {wanted} on {step}", "fix how {name} is computed, or the policy's `expect`", _DETAILS
-    ),
-    "retry": Message("{name} flips when an unfinished install is retried", _RETRY_REMEDY, _DETAILS),
-    "reconcile-retry": Message(
-        "{name} flips when an unfinished release is retried",
-        "record the flag where an interrupted release cannot overwrite it, such as a ConfigMap that the last "
-        "Kustomization applies",
-        _DETAILS,
-    ),
-    "reconcile": Message(
-        "{name} flips on the release that follows a completed install",
-        f"nothing, unless something starts that release during an install; then {REMEDY}",
-        _DETAILS,
-    ),
-    "objects": Message("retrying an unfinished install adds or removes objects", _RETRY_REMEDY, _DETAILS),
-    "edges": Message("retrying an unfinished install changes dependsOn", _RETRY_REMEDY, _DETAILS),
-}
 
 CHECK = Check(
     "stable-flag",
