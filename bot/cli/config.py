@@ -11,13 +11,13 @@ import typer
 
 from bot.cli import options
 from bot.plumbing.errors import CannotCheck
+from bot.plumbing.escaping import printable
 from bot.plumbing.phrases import count
 from bot.policy.schema import of_any
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.schema import CONFIG
 from bot.project.starter import starter
 from bot.review.request import Request
-from bot.plumbing.escaping import printable
 
 File = StrEnum("File", ["config", "policy"])
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bot.fetch import git_logins
 from bot.git import repository
 from bot.git.tree import FolderTree
 from bot.plumbing import programs
@@ -16,7 +17,6 @@ from bot.project.clusters import clusters
 from bot.project.config import NAMES
 from bot.project.reading import SUFFIXES
 from bot.review.request import Request
-from bot.fetch import git_logins
 
 Repo = Annotated[Path, typer.Argument(help="The repository, or a folder in it.")]
 Base = Annotated[

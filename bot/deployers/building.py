@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from bot.git.tree import Tree
+from bot.git.tree import Tree, digest_of
 from bot.kustomize import build
 from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import BuildInputs, OutOfSight, kustomization_file
@@ -13,7 +13,6 @@ from bot.plumbing import programs
 from bot.plumbing.cache import Cache, key
 from bot.plumbing.errors import BadInput, Skipped
 from bot.project.manifests import may_apply_others
-from bot.git.tree import digest_of
 
 BY_HAND = "Review it by hand."
 
@@ -27,7 +26,9 @@ class Build(NamedTuple):
     over_limit: bool = False
 
 
-def prepared(tree: Tree, folders: Iterable[str], recipe: Callable[[], Recipe], is_outline: bool) -> Recipe | Build:
+def prepared(
+    tree: Tree, folders: Iterable[str], recipe: Callable[[], Recipe], is_outline: bool
+) -> Recipe | Build:
     """A Build if there is nothing to run. An outline runs only the builds that may name further nodes."""
     try:
         made = recipe()
@@ -51,7 +52,11 @@ def built(recipe: Recipe, tree: Tree, cache: Cache) -> Build:
 
 def failure_of(error: Exception) -> Failure:
     is_ours = isinstance(error, OutOfSight | programs.OverLimit)
-    return Failure.of(error) if isinstance(error, BadInput) and not is_ours else Failure(str(error), remedy=BY_HAND)
+    return (
+        Failure.of(error)
+        if isinstance(error, BadInput) and not is_ours
+        else Failure(str(error), remedy=BY_HAND)
+    )
 
 
 def _build(read: BuildInputs, tree: Tree, objects: tuple[Built, ...], failure: Failure | None) -> Build:

@@ -9,18 +9,15 @@ from bot.fetch import versions
 from bot.fetch.history import OWN_HISTORY, History
 from bot.git.tree import Tree, blob_id, join
 from bot.helm import values
+from bot.helm.fetcher import Fetcher, GitRef
 from bot.helm.inputs import Inputs, ReleaseSpec, local_files
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
-from bot.helm.fetcher import Fetcher, GitRef
 from bot.kube.objects import Body
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
 from bot.plumbing.cache import Cache, Memo, key
 from bot.plumbing.errors import BadInput
-from weakref import WeakKeyDictionary
-
-
 
 
 class Charts:
@@ -113,7 +110,12 @@ def with_files(request: ReleaseRequest, tree: Tree, cache: Cache) -> tuple[Relea
     chart = request.source.chart
     # Values matter only if `tpl` may read a file through them, and most releases of a chart share the answer.
     given = (_as_file(request.values),) if "Files" in repr(request.values) else ()
-    files = dict(tree.memo(("chart's files", chart, *(one.digest for one in given)), partial(local_files, tree, chart, given, cache)))
+    files = dict(
+        tree.memo(
+            ("chart's files", chart, *(one.digest for one in given)),
+            partial(local_files, tree, chart, given, cache),
+        )
+    )
     further = (chart, *(join(path.rstrip("?").lstrip("/")) for path in request.values_files))
     files |= {tree.origin(path): tree.digest(path) for path in further if tree.is_file(path)}
     source = request.source._replace(digest=key(sorted(files.items())))

@@ -1,26 +1,23 @@
 """The root of a cluster: what kubectl applies, be it an overlay or the objects that start Flux or Argo CD off."""
 
-from bot.deployers.flux.builder import builder_for
-from bot.deployers.flux.rules import HELM_CONTROLLER
-from bot.git.tree import Tree
-from bot.helm.release import plain_objects
-from bot.kube import kinds
-from bot.kube.objects import Body, Ref, Resource, is_kustomization
-from bot.kustomize.reach import reach
-from bot.model.deployer import Deployer, Write
-from bot.model.scenario import Scenario, Sync
-from bot.plumbing.cache import Cache
-from bot.plumbing.errors import BadInput, OutOfReach
 import re
 from dataclasses import replace
+
 from bot.deployers.argocd import plain_source
 from bot.deployers.building import Build
 from bot.deployers.context import Context
+from bot.deployers.flux.builder import builder_for
+from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.deployers.flux.units import path_of
 from bot.fetch.history import OWN_HISTORY
-from bot.kube.objects import mapping_at
+from bot.helm.release import plain_objects
+from bot.kube import kinds
+from bot.kube.objects import Body, Ref, Resource, mapping_at
 from bot.kustomize.build import Built
+from bot.model.deployer import Deployer, Write
+from bot.model.scenario import Scenario, Sync
 from bot.model.snapshot import Failure
+from bot.plumbing.errors import BadInput
 
 NAMESPACE = "default"
 
@@ -62,7 +59,9 @@ def _sync(sync: Sync, context: Context) -> Resource:
     if sync.file:
         written = plain_objects({sync.file: tree.read(sync.file)}, sync.namespace)
         seed = _at(next((one for one in written if one.ref == seed.ref), seed), sync.path)
-    for built in builder_for(tree).builds([seed], tree, context)[0].objects if tree.is_folder(sync.path) else ():
+    for built in (
+        builder_for(tree).builds([seed], tree, context)[0].objects if tree.is_folder(sync.path) else ()
+    ):
         if kinds.ref_of(built.body, "") == seed.ref:
             own = Resource(seed.ref, built.body, source=built.source or sync.file)
             return _at(own, sync.path) if "$" in path_of(own) else own
@@ -71,12 +70,18 @@ def _sync(sync: Sync, context: Context) -> Resource:
 
 def _at(unit: Resource, path: str) -> Resource:
     spec = mapping_at(unit.body, "spec")
-    return unit if path_of(unit) == path else replace(unit, body=unit.body | {"spec": spec | {"path": f"./{path}"}})
+    return (
+        unit
+        if path_of(unit) == path
+        else replace(unit, body=unit.body | {"spec": spec | {"path": f"./{path}"}})
+    )
 
 
 def _application(scenario: Scenario) -> Resource:
     """For a folder that the config says Argo CD applies, from an Application that is not in sight."""
-    ref = Ref("argoproj.io", "Application", "argocd", re.sub(r"[^a-z0-9]+", "-", scenario.name.lower()).strip("-"))
+    ref = Ref(
+        "argoproj.io", "Application", "argocd", re.sub(r"[^a-z0-9]+", "-", scenario.name.lower()).strip("-")
+    )
     spec = {
         "project": "default",
         "source": {"repoURL": OWN_HISTORY, "path": scenario.chart},
@@ -84,9 +89,9 @@ def _application(scenario: Scenario) -> Resource:
         "syncPolicy": {"automated": {"prune": True}},
     }
     metadata = {"name": ref.name, "namespace": ref.namespace}
-    return Resource(ref, {"apiVersion": "argoproj.io/v1alpha1", "kind": ref.kind, "metadata": metadata, "spec": spec})
-
-
+    return Resource(
+        ref, {"apiVersion": "argoproj.io/v1alpha1", "kind": ref.kind, "metadata": metadata, "spec": spec}
+    )
 
 
 def _kustomization(sync: Sync) -> Resource:
@@ -105,5 +110,3 @@ def _kustomization(sync: Sync) -> Resource:
         },
     }
     return Resource(ref, body)
-
-

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
-from bot.cluster.api import Api, custom_kinds
+from bot.cluster.api import Api, custom_kinds, guessed_kind
 from bot.deployers.charts import Charts, with_files
 from bot.fetch.git_refs import GitRef
 from bot.git.tree import Tree, join
-from bot.helm import values
+from bot.helm import hooks, values
 from bot.helm.renderer import Variant
 from bot.kube import documents, kinds
 from bot.kube.objects import Body, mapping_at, text_at, texts_at
@@ -21,10 +21,8 @@ from bot.kustomize import build
 from bot.kustomize.inputs import BuildInputs, gather, shown
 from bot.model.request import ChartSource, ReleaseRequest
 from bot.model.snapshot import Cluster, Release
-from bot.helm import hooks
 from bot.plumbing.cache import Cache, code_version, key
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped
-from bot.cluster.api import guessed_kind
 
 _FILE = re.compile(r"https?://(?!.*(\.git/|[^:]//|[?&]ref=))[^?]*(\.ya?ml|\.json|/raw)(\?.*)?")
 # A repository's address ends at `//`, at `.git`, or else after an owner and a name.
@@ -53,7 +51,9 @@ class Fetching:
                 return BuildInputs("file.yaml", written={"file.yaml": text}, manifests=["file.yaml"])
             return self._of_repository(self.charts, reference)
         except OutOfReach as error:
-            raise OutOfReach(f"its remote base {shown(reference)}: {error}", error.remedy, error.hosts) from None
+            raise OutOfReach(
+                f"its remote base {shown(reference)}: {error}", error.remedy, error.hosts
+            ) from None
         except BadInput as error:
             raise BadInput(f"its remote base {shown(reference)}: {error}") from None
 
@@ -63,15 +63,24 @@ class Fetching:
         if not found or self.level > _MOST_LEVELS:
             raise OutOfReach("daytwo cannot follow that address", "Write it as URL.git//FOLDER?ref=TAG.")
         host = "https://github.com/" if found["host"].startswith("github.com") else found["host"]
-        url, folder = host + (found["marked"] or found["suffixed"] or found["plain"]), join(".", found["path"])
-        ref, repositories = GitRef(name=[*asked.get("ref", ()), *asked.get("version", ()), "HEAD"][0]), charts.fetcher.repositories
+        url, folder = (
+            host + (found["marked"] or found["suffixed"] or found["plain"]),
+            join(".", found["path"]),
+        )
+        ref, repositories = (
+            GitRef(name=[*asked.get("ref", ()), *asked.get("version", ()), "HEAD"][0]),
+            charts.fetcher.repositories,
+        )
         name = key("remote base", code_version(), url, repositories.commit(url, ref), folder, self.flux)
         if stored := self.cache.load(name):
             return BuildInputs(**stored)
         tree = repositories.tree(url, ref)
         deeper = Fetching(charts, self.cache, True, self.flux, self.level + 1)
         inputs = gather(tree, folder, (), deeper, flux=False)
-        written = {path: content.decode(errors="surrogateescape") for path, content in build.read(inputs, tree).items()}
+        written = {
+            path: content.decode(errors="surrogateescape")
+            for path, content in build.read(inputs, tree).items()
+        }
         base: dict[str, Any] = {"folder": inputs.folder, "kustomizations": inputs.kustomizations}
         base |= {"written": written, "manifests": inputs.manifests}
         if inputs.is_local:  # what it names in turn may move
@@ -89,16 +98,24 @@ class Fetching:
         except OutOfReach as error:
             raise OutOfReach(f"its chart {request.source}: {error}", error.remedy, error.hosts) from None
         crds = chart.crds(request.namespace)
-        served = [*custom_kinds(one.body for one in crds).values(), *map(_kind, texts_at(entry, "apiVersions"))]
+        served = [
+            *custom_kinds(one.body for one in crds).values(),
+            *map(_kind, texts_at(entry, "apiVersions")),
+        ]
         api = Api(Cluster(), chart.inputs.kube, served, chart.inputs.lookups, blind=True)
-        rendered = chart.render(Release(request.name, request.namespace, 1), api, (), Variant(), runs_hooks=False)
+        rendered = chart.render(
+            Release(request.name, request.namespace, 1), api, (), Variant(), runs_hooks=False
+        )
         if rendered.failure:
             raise BadInput(f"its chart {request.source}: {rendered.failure.message}")
         kept = (
             one
             for one in rendered.objects
             if entry.get("includeCRDs") or one.role != "crds"
-            if not (one.role == "hook" and (entry.get("skipHooks") or (entry.get("skipTests") and hooks.is_test(one))))
+            if not (
+                one.role == "hook"
+                and (entry.get("skipHooks") or (entry.get("skipTests") and hooks.is_test(one)))
+            )
         )
         return "".join(f"---\n{json.dumps(one.body, ensure_ascii=False)}\n" for one in kept)
 
@@ -108,7 +125,9 @@ def _kind(api: str) -> kinds.Kind:
     return guessed_kind(f"{group}/{version}", kind)
 
 
-def _request(inputs: BuildInputs, tree: Tree, folder: str, kustomization: Body, entry: Body) -> ReleaseRequest:
+def _request(
+    inputs: BuildInputs, tree: Tree, folder: str, kustomization: Body, entry: Body
+) -> ReleaseRequest:
     def layer(name: str) -> Body:
         if "://" in name:
             raise OutOfReach(f"daytwo does not fetch the values in {shown(name)}", "Commit that file.")
@@ -123,10 +142,19 @@ def _request(inputs: BuildInputs, tree: Tree, folder: str, kustomization: Body, 
     home = join(folder, text_at(kustomization, "helmGlobals", "chartHome") or "charts")
     local = join(home, f"{name}-{version}", name) if url and version else join(home, name)
     is_remote = url and not tree.tracks(join(local, "Chart.yaml"))
-    source = ChartSource(url.rstrip("/"), name, version or "*") if is_remote else ChartSource("", local, git_ref=())
-    given, inline = [*map(layer, filter(None, [text_at(entry, "valuesFile")]))], mapping_at(entry, "valuesInline")
+    source = (
+        ChartSource(url.rstrip("/"), name, version or "*")
+        if is_remote
+        else ChartSource("", local, git_ref=())
+    )
+    given, inline = (
+        [*map(layer, filter(None, [text_at(entry, "valuesFile")]))],
+        mapping_at(entry, "valuesInline"),
+    )
     how = text_at(entry, "valuesMerge")
-    layers = [inline] if inline and how == "replace" else [inline, *given] if how == "merge" else [*given, inline]
+    layers = (
+        [inline] if inline and how == "replace" else [inline, *given] if how == "merge" else [*given, inline]
+    )
     return ReleaseRequest(
         text_at(entry, "releaseName") or "release-name",
         text_at(entry, "namespace") or text_at(kustomization, "namespace") or "default",

@@ -24,8 +24,7 @@ from bot.model.snapshot import Cluster, Failure, Node, Release
 from bot.model.stamps import Stamp
 from bot.plumbing import programs
 from bot.plumbing.cache import Memo
-from bot.plumbing.errors import BadInput, OutOfReach
-from bot.plumbing.errors import Skipped
+from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 
 SKIPPED = Failure.of(Skipped())
 # These steps stand for any later release, so every chart is released again although nothing has changed.

@@ -1,19 +1,15 @@
 """Whether the bot may fetch the charts that a project needs."""
 
-import re
 from collections.abc import Iterator
 
 from bot.doctor.results import Diagnosis, passed, skipped, warning
-from bot.fetch import mirrors
 from bot.fetch.download import Network
 from bot.gitlab.mirror import Mirror
 from bot.plumbing.cache import Memo
 from bot.plumbing.errors import BadInput, CannotCheck
-from bot.review.survey import survey
 from bot.review.request import Request
+from bot.review.survey import survey
 from bot.service.settings import Settings
-
-
 
 _GAP = "a change to these blocks until it is waived; the manual's page on `coverage` has the ways out"
 
@@ -28,7 +24,11 @@ def examine(settings: Settings, path: str, mirror: Mirror) -> Iterator[Diagnosis
         return
     for line in found.lines():
         is_found = line.startswith("found")
-        yield passed("deployments", f"{path}: {line}") if is_found else warning("deployments", f"{path}: {line}", _GAP)
+        yield (
+            passed("deployments", f"{path}: {line}")
+            if is_found
+            else warning("deployments", f"{path}: {line}", _GAP)
+        )
     hosts = sorted(found.hosts)
     if allowed := [host for host in hosts if _is_allowed(host, network)]:
         yield passed("hosts", f"{path}: may fetch from {', '.join(allowed)}")

@@ -10,7 +10,9 @@ from bot.fetch import logins
 from bot.git import remote
 from bot.plumbing.globs import selected
 
-_ADDRESS = re.compile(r"(?:(?P<scheme>\w+)://)?(?:[^/@]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+)(?=/))?[:/](?P<path>.+)")
+_ADDRESS = re.compile(
+    r"(?:(?P<scheme>\w+)://)?(?:[^/@]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+)(?=/))?[:/](?P<path>.+)"
+)
 
 
 class Login(NamedTuple):
@@ -34,7 +36,9 @@ def of_user(url: str) -> Login | None:
     return Login(url, own | quiet)
 
 
-def of_gitlab(gitlab: str, token: str, projects: tuple[str, ...], ca_file: str | None, url: str) -> Login | None:
+def of_gitlab(
+    gitlab: str, token: str, projects: tuple[str, ...], ca_file: str | None, url: str
+) -> Login | None:
     """The bot's token, for the listed projects of its own GitLab. The address is built anew from these."""
     home, found = urlsplit(gitlab), _ADDRESS.fullmatch(url)
     if not found or not projects or found["host"].lower() != home.hostname:

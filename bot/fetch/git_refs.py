@@ -99,7 +99,9 @@ def listed(url: str, network: Network) -> Refs:
 
 def commits_in(listing: bytes) -> dict[str, str]:
     """An annotated tag is listed twice, the second time with its commit."""
-    return {name.decode(errors="replace").removesuffix("^{}"): id.decode() for id, name in _LINE.findall(listing)}
+    return {
+        name.decode(errors="replace").removesuffix("^{}"): id.decode() for id, name in _LINE.findall(listing)
+    }
 
 
 def _verify(answer: Answer) -> None:

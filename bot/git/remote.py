@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import weakref
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,10 +13,11 @@ from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
 from bot.plumbing import faults, limits
 from bot.plumbing.errors import BadInput, CannotCheck, HostFault, OutOfReach
-from collections.abc import Mapping
 
 _INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
-OF_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+)")  # set in a hook
+OF_REPOSITORY = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+)"
+)  # set in a hook
 _SETTINGS = {
     "http.extraHeader": "",  # first, so that a login can fill it in
     "core.hooksPath": os.devnull,
@@ -26,7 +28,9 @@ _SETTINGS = {
     "gc.pruneExpire": "1.day.ago",
     "maintenance.autoDetach": "false",
 }
-_REFUSAL = re.compile(r"could not read Username|error: (30\d|40[134])|does not allow|certificate|denied|not found|not be found|Authentication|Host key|ssh: not|cannot run ssh")
+_REFUSAL = re.compile(
+    r"could not read Username|error: (30\d|40[134])|does not allow|certificate|denied|not found|not be found|Authentication|Host key|ssh: not|cannot run ssh"
+)
 _INSTEAD = "Check the address and the login, or name a mirror in DAYTWO_MIRRORS."
 
 
@@ -64,8 +68,13 @@ def listed(url: str, folder: Path, seconds: float, login: Mapping[str, str]) -> 
     return _git(url, folder, seconds, login, "ls-remote", "--", url)
 
 
-def shallow_tree(url: str, wanted: str, folder: Path, seconds: float, login: Mapping[str, str] | None) -> Tree:
-    """One commit, by its id or a ref's full name, fetched into an empty folder. `login` is git's environment."""
+def shallow_tree(
+    url: str, wanted: str, folder: Path, seconds: float, login: Mapping[str, str] | None
+) -> Tree:
+    """One commit, by its id or a ref's full name, fetched into an empty folder.
+
+    `login` is git's environment.
+    """
     _git(url, folder, seconds, None, "init", "--quiet", "--bare", "--template=")
     options = "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"
     _git(url, folder, seconds, login, "fetch", *options, "--", url, wanted)

@@ -14,8 +14,8 @@ from typing import Literal
 
 from bot.git.repository import SUBMODULE, Entry, GitIndex, Repository, index, run
 from bot.plumbing import faults, limits
-from bot.plumbing.errors import BadInput, CannotCheck
 from bot.plumbing.cache import Memo
+from bot.plumbing.errors import BadInput, CannotCheck
 
 Kind = Literal["file", "folder", "link"]
 

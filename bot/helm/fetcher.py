@@ -4,18 +4,17 @@ BadInput means that the repository was reached and lacks what is named. OutOfRea
 not be asked, and HostFault that it failed: neither says anything about the release.
 """
 
-import tempfile
-import time
 from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from bot.fetch import download, git_refs, mirrors
+from bot.fetch import download, mirrors
 from bot.fetch.archives import Archives, Wanted
-from bot.fetch.download import Network
+from bot.fetch.download import Client, Network
+from bot.fetch.git_logins import GitLogins
 from bot.fetch.git_refs import GitRef as GitRef
 from bot.fetch.registry import DIGEST
-from bot.git import remote
+from bot.fetch.repositories import Repositories
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, is_within, join
 from bot.helm.chart import packaged_files, repository_file
@@ -23,16 +22,18 @@ from bot.helm.dependencies.build import Build
 from bot.model.chart_file import ChartFile
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
-from bot.fetch.git_logins import GitLogins
-from bot.fetch.repositories import Repositories
-from bot.fetch.download import Client
 
 
 class Fetcher:
     """Serves one review, from any thread. Each thing is asked for once, even if that fails."""
 
     def __init__(
-        self, hosts: tuple[str, ...] | None, cache: Cache, scratch: Path, memo: Memo, logins: GitLogins = lambda _: None
+        self,
+        hosts: tuple[str, ...] | None,
+        cache: Cache,
+        scratch: Path,
+        memo: Memo,
+        logins: GitLogins = lambda _: None,
     ) -> None:
         self._network = Network(hosts, mirrors.configured(), memo)
         self._archives = Archives(self._network, cache)
@@ -56,7 +57,6 @@ class Fetcher:
         chosen, archive = self._archives.get(Wanted(url, name, digest or version, layer))
         title = f"{name or download.shown(url)} {chosen}"
         return self._network.once(("files", title, archive.digest), partial(packaged_files, title, archive))
-
 
     def git_chart(
         self, tree: Tree, path: str, flux: bool, ignore: str = "", off: Collection[str] = ()

@@ -47,7 +47,14 @@ class Recipe(NamedTuple):
 
 def recipe(inputs: BuildInputs, settings: Body, program: Path) -> Recipe:
     top = _with_settings(inputs.kustomizations[inputs.folder], settings)
-    content = inputs.folder, inputs.kustomizations, inputs.files, inputs.written, inputs.manifests, inputs.origins
+    content = (
+        inputs.folder,
+        inputs.kustomizations,
+        inputs.files,
+        inputs.written,
+        inputs.manifests,
+        inputs.origins,
+    )
     return Recipe(inputs, top, key("kustomize", _FORMAT, _version(program), content, top))
 
 
@@ -234,4 +241,6 @@ def with_sources(
         source, namespace = found[0] if len(found) == 1 else (None, None)
         if moved:
             namespace = inputs.kustomizations[inputs.folder].get("namespace")
-        yield Built(body, text if "$" in text else "", inputs.origins.get(source or "", source), str(namespace or ""))
+        yield Built(
+            body, text if "$" in text else "", inputs.origins.get(source or "", source), str(namespace or "")
+        )

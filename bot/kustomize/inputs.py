@@ -9,20 +9,16 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol
 
 from bot.git.sourceignore import ArtifactTree
-from bot.git.tree import Tree, blob_id, join
+from bot.git.tree import Tree, blob_id, is_within, join
 from bot.kube import documents
 from bot.kube.objects import Body
 from bot.plumbing import limits
-from bot.plumbing.errors import BadInput
-from typing import Protocol
-from dataclasses import replace
-from functools import partial
-from bot.git.tree import is_within
-from bot.plumbing.errors import OutOfReach, Skipped
+from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -59,10 +55,14 @@ class BuildInputs:
     manifests: list[str] = field(default_factory=list)  # the files that hold objects
     # Of the written files that hold objects: the kustomization that brings each in.
     origins: dict[str, str] = field(default_factory=dict)
-    charts: dict[str, str] = field(default_factory=dict)  # the files that `helmCharts` reads, with their digests
+    charts: dict[str, str] = field(
+        default_factory=dict
+    )  # the files that `helmCharts` reads, with their digests
     missing: list[OutOfReach] = field(default_factory=list)  # why some bases or charts were left out
     is_local: bool = True  # it names nothing that has to be fetched or rendered
-    outside: list[str] = field(default_factory=list)  # files that are not below the kustomization that names them
+    outside: list[str] = field(
+        default_factory=list
+    )  # files that are not below the kustomization that names them
 
 
 class Outside(Protocol):
@@ -75,7 +75,9 @@ class Outside(Protocol):
         """The manifest of one of `helmCharts`."""
 
 
-def gather(tree: Tree, folder: str, components: Iterable[str], outside: Outside | None, flux: bool) -> BuildInputs:
+def gather(
+    tree: Tree, folder: str, components: Iterable[str], outside: Outside | None, flux: bool
+) -> BuildInputs:
     """What a build of that folder and those components reads, by Flux or else by plain kustomize.
 
     BadInput if it would fail.
@@ -155,7 +157,9 @@ class _Folder:
         if self.flux and any(kustomization.get(key) for key in _HELM_FIELDS):
             raise BadInput(f"{self.path} has `helmCharts`, which Flux does not run; use a HelmRelease")
         if kustomization.get("helmChartInflationGenerator"):
-            raise OutOfSight(f"{self.path} has a helmChartInflationGenerator; daytwo follows only `helmCharts`")
+            raise OutOfSight(
+                f"{self.path} has a helmChartInflationGenerator; daytwo follows only `helmCharts`"
+            )
         if unknown := sorted(kustomization.keys() - _KNOWN):
             raise BadInput(f"the kustomization in {self.path} has an unknown field, {unknown[0]}")
         rewrite: dict[str, Callable[[Any], Any]] = {
@@ -166,14 +170,19 @@ class _Folder:
             **dict.fromkeys(_PLUGINS, self._plugins),
             "patchesStrategicMerge": self._merge_patch,
         }
-        safe = {key: value for key, value in kustomization.items() if key not in ("helmCharts", "helmGlobals")}
+        safe = {
+            key: value for key, value in kustomization.items() if key not in ("helmCharts", "helmGlobals")
+        }
         for key in kustomization:
             if key in ("resources", "bases"):
                 safe[key] = list(self._in_reach(rewrite[key], _items(kustomization, key)))
             elif key in rewrite:
                 safe[key] = list(map(rewrite[key], _items(kustomization, key)))
         if charts := _items(kustomization, "helmCharts"):
-            safe["resources"] = [*safe.get("resources", []), *self._in_reach(partial(self._chart, kustomization), charts)]
+            safe["resources"] = [
+                *safe.get("resources", []),
+                *self._in_reach(partial(self._chart, kustomization), charts),
+            ]
         if safe.get("openapi"):
             safe["openapi"] = self._with_path(safe["openapi"])
         self.inputs.kustomizations[self.path] = safe
@@ -220,7 +229,9 @@ class _Folder:
         self.inputs.is_local = False
         if not self.outside:
             raise Skipped
-        written = self._write(self.outside.chart(self.inputs, self.tree, self.path, kustomization, _spelled(entry)))
+        written = self._write(
+            self.outside.chart(self.inputs, self.tree, self.path, kustomization, _spelled(entry))
+        )
         self._brings([join(self.path, written)])
         return written
 

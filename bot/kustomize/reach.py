@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from bot.git.tree import Tree, join, parent
 from bot.kube import documents, fields
 from bot.kube.objects import dig, text_at, texts_at
 from bot.kustomize.inputs import FILE_NAMES, kustomization_file
 from bot.plumbing.errors import BadInput
-from bot.plumbing.memoize import by_content
 
 
 def reach(tree: Tree, folders: Iterable[str]) -> frozenset[str]:
@@ -44,5 +42,3 @@ def _named(tree: Tree, file: str) -> Iterator[str]:
         with suppress(BadInput):
             if tree.kind_at(path := tree.resolve(join(folder, text))):
                 yield path
-
-

@@ -261,7 +261,9 @@ class Report:
     def is_empty(self) -> bool:
         """Whether there was nothing to check, on either side."""
         found = any(not finding.is_gap or finding.blocks for finding in self.findings)
-        return not (self.error or self.stats.scenarios or self.stats.base_scenarios or self.stats.unreached or found)
+        return not (
+            self.error or self.stats.scenarios or self.stats.base_scenarios or self.stats.unreached or found
+        )
 
     @property
     def verdict(self) -> Verdict:

@@ -1,7 +1,7 @@
 """What a rehearsal saw: all that checks get to read."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -17,10 +17,8 @@ from bot.model.request import ReleaseRequest
 from bot.model.scenario import Scenario
 from bot.model.steps import Step, StepId
 from bot.model.usage import Usage
-from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
+from bot.plumbing.errors import BadInput, OutOfReach, Skipped, Unknowable
 from bot.plumbing.memoize import unlocked_property
-from collections.abc import Sequence
-from bot.plumbing.errors import Skipped
 
 _ASKS_FOR_VALUES = re.compile(
     r"execution error at|meet the specifications of the schema|nil pointer evaluating"

@@ -2,25 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
-from bot.git.tree import Tree, join, parent
-from bot.kube import documents
+from bot.git.tree import Tree, above, join, parent
 from bot.kube.objects import dig
 from bot.kustomize.inputs import FILE_NAMES, kustomization_file
 from bot.model.scenario import Seeds, Sync
 from bot.plumbing.errors import BadInput
-from bot.project import discovery
-from bot.project.manifests import is_deployed, kustomization_files, scan
+from bot.project.manifests import is_deployed, scan
 from bot.project.reading import SUFFIXES
-from collections import Counter
-from collections.abc import Container
-from fnmatch import fnmatchcase
-from bot.git.tree import above
 from bot.project.references import references
 
 _SOURCES = ("resources", "bases", "helmCharts", "configMapGenerator", "secretGenerator", "generators")
@@ -30,10 +25,12 @@ _CONVENTIONAL = re.compile(r"(?:.*?/)??clusters/[^/]+(?=/)")
 _OBJECT = re.compile(rb"(?m)(?:^|^\xef\xbb\xbf|[{,]\s*)\"?apiVersion\"?:")
 
 
-
 def clusters(tree: Tree) -> dict[str, Seeds]:
     """By folder: those of Flux and Argo CD, and the overlays."""
-    return tree.memo("clusters", lambda: dict(sorted((dict.fromkeys(overlays(tree), Seeds()) | _search(tree).clusters).items())))
+    return tree.memo(
+        "clusters",
+        lambda: dict(sorted((dict.fromkeys(overlays(tree), Seeds()) | _search(tree).clusters).items())),
+    )
 
 
 def overlays(tree: Tree) -> list[str]:
@@ -49,7 +46,10 @@ def names_of(folders: Iterable[str]) -> dict[str, str]:
     """For each folder, as few of its last parts as tell it from the others."""
     parts = {folder: ["cluster"] if folder == "." else folder.split("/") for folder in folders}
     uses = Counter("/".join(own[-length:]) for own in parts.values() for length in range(1, len(own) + 1))
-    ends = {folder: ("/".join(own[-length:]) for length in range(1, len(own) + 1)) for folder, own in parts.items()}
+    ends = {
+        folder: ("/".join(own[-length:]) for length in range(1, len(own) + 1))
+        for folder, own in parts.items()
+    }
     return {folder: next((end for end in own if uses[end] == 1), folder) for folder, own in ends.items()}
 
 
@@ -70,12 +70,8 @@ def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
     return Seeds() if top else Seeds(files=_objects(tree, tree.below(folder)))
 
 
-
-
 def _is_under(path: str, folders: Container[str]) -> bool:
     return any(folder in folders for folder in above(path))
-
-
 
 
 def _objects(tree: Tree, paths: Iterable[str]) -> tuple[str, ...]:
@@ -108,7 +104,9 @@ class _Search:
                     synced.setdefault(sync.path, Seeds(replace(sync, file=path)))
         tops = {top for path in loose if not _is_under(path, synced) for top in self._tops(path)}
         found: dict[str, Seeds] = {}
-        for top in sorted(top for top in tops if not self._links.is_applied(top) and not _is_under(top, synced)):
+        for top in sorted(
+            top for top in tops if not self._links.is_applied(top) and not _is_under(top, synced)
+        ):
             folder = self._folder_of(top)
             # Beside a cluster that Flux is known to sync, most of what nothing applies is switched off.
             is_likely = not synced or not self._has_flux(top) or parent(folder) in map(parent, synced)
@@ -120,11 +118,20 @@ class _Search:
     @cached_property
     def overlays(self) -> list[str]:
         links, found = self._links, []
-        by_charts = {parent(folder) for folder in links.named_by_charts} - {"."} | links.named_by_charts.keys()
+        by_charts = {parent(folder) for folder in links.named_by_charts} - {
+            "."
+        } | links.named_by_charts.keys()
         for path, body in links.kustomizations.items():
-            is_top = path not in links.includers and not links.is_applied(path) and not _is_under(path, self._synced)
-            is_whole = dig(body, "kind") != "Component" and (not body or any(dig(body, key) for key in _SOURCES))
-            # A chart's templates hide most paths, so what lies beside those that show is taken for the chart's.
+            is_top = (
+                path not in links.includers
+                and not links.is_applied(path)
+                and not _is_under(path, self._synced)
+            )
+            is_whole = dig(body, "kind") != "Component" and (
+                not body or any(dig(body, key) for key in _SOURCES)
+            )
+            # A chart's templates hide most paths, so what lies beside those that show is taken for the
+            # chart's.
             if is_top and is_whole and not _is_under(path, by_charts) and parent(path) not in self.clusters:
                 found += [] if self._has_flux(path) else [parent(path)]
         return found
@@ -138,15 +145,29 @@ class _Search:
         links = self._links
         for top in (path for path in links.kustomizations if path not in links.includers):
             folder, included = parent(top), links.included(top)
-            syncs = [(path, sync) for path in included if path in self._manifests for sync in self._manifests[path].syncs]
-            fitting = [one for one in syncs if "$" in one[1].path and fnmatchcase(folder, _VARIABLE.sub("*", one[1].path))]
-            if not fitting and any(folder in links.applies.get(path, ()) for path in included if path in links.kustomizations):
+            syncs = [
+                (path, sync)
+                for path in included
+                if path in self._manifests
+                for sync in self._manifests[path].syncs
+            ]
+            fitting = [
+                one
+                for one in syncs
+                if "$" in one[1].path and fnmatchcase(folder, _VARIABLE.sub("*", one[1].path))
+            ]
+            if not fitting and any(
+                folder in links.applies.get(path, ()) for path in included if path in links.kustomizations
+            ):
                 fitting = [one for one in syncs if one[1].name == Sync().name] or syncs
             for path, sync in fitting[:1]:
                 yield folder, Seeds(replace(sync, path=folder, file=path))
 
     def _rings(self, starts: list[str]) -> Iterator[tuple[str, Seeds]]:
-        """Applications that apply one another, and that nothing else leads to. Any of them starts the rest."""
+        """Applications that apply one another, and that nothing else leads to.
+
+        Any of them starts the rest.
+        """
         links = self._links
         reached = links.reached(starts).union(starts)
         left = [path for path, one in self._manifests.items() if one.has_applications and path not in reached]
@@ -158,7 +179,11 @@ class _Search:
 
     def _is_named_by_chart(self, folder: str) -> bool:
         """A chart may render the Kustomization or Application that applies the folder."""
-        return any(name in self._links.named_by_charts for name in (folder, *above(folder)) if "/" in name or name == folder)
+        return any(
+            name in self._links.named_by_charts
+            for name in (folder, *above(folder))
+            if "/" in name or name == folder
+        )
 
     def _instances(self) -> Iterator[Sync]:
         for manifest in self._manifests.values():
@@ -185,7 +210,9 @@ class _Search:
         manifest = self._manifests[path]
         is_own = any(self._is_own(sync, path) for sync in manifest.syncs)
         is_patch = path in self._links.patches and path not in self._links.includers
-        return (is_own or manifest.has_applications or manifest.is_broken) and not (is_patch or self._links.is_applied(path))
+        return (is_own or manifest.has_applications or manifest.is_broken) and not (
+            is_patch or self._links.is_applied(path)
+        )
 
     def _is_own(self, sync: Sync, path: str) -> bool:
         if sync.source[0] == "ExternalArtifact" or (sync.path != "." and self._tree.is_folder(sync.path)):
@@ -201,7 +228,6 @@ class _Search:
         is_around = any(_is_under(folder, [sync.path]) for folder in declared)
         return is_around and not kustomization_file(self._tree, sync.path)
 
-
     def _applies_itself(self, sync: Sync, path: str) -> bool:
         if sync.path == "." or not _is_under(path, [sync.path]):
             return False
@@ -209,8 +235,6 @@ class _Search:
             top == kustomization_file(self._tree, sync.path) or not kustomization_file(self._tree, sync.path)
             for top in self._links.including(path)
         )
-
-
 
     def _tops(self, path: str) -> list[str]:
         """The outermost of those. A file that the kustomization beside it leaves out is switched off."""
@@ -233,7 +257,9 @@ class _Search:
 
     @cached_property
     def _leading_to_flux(self) -> set[str]:
-        return {top for path, one in self._manifests.items() if one.syncs for top in self._links.including(path)}
+        return {
+            top for path, one in self._manifests.items() if one.syncs for top in self._links.including(path)
+        }
 
     def _folder_of(self, top: str) -> str:
         usual = _CONVENTIONAL.match(top) if self._has_flux(top) else None
@@ -246,6 +272,6 @@ class _Search:
             return Seeds(files=tuple(path for path in loose if self._own_folder(path) == folder))
         if posixpath.basename(top) in FILE_NAMES:
             return Seeds()
-        return Seeds(files=_objects(self._tree, (path for path in self._tree.below(folder) if parent(path) == folder)))
-
-
+        return Seeds(
+            files=_objects(self._tree, (path for path in self._tree.below(folder) if parent(path) == folder))
+        )

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from bot.git.tree import Tree, join
 from bot.kube import documents
@@ -23,7 +21,6 @@ _SPECS = ("test-spec.yaml", "test-spec.yml")
 _LONGEST_RELEASE = 53
 _TEST_DATA = re.compile(r"(^|/)(test-?data|tests?/(data|fixtures))/")
 _PLAIN_NAME = re.compile(r"[\w-]+")
-
 
 
 class Found(NamedTuple):
@@ -42,7 +39,9 @@ def charts(tree: Tree) -> list[str]:
 def _charts(tree: Tree) -> list[str]:
     folders = {posixpath.dirname(path) for path in tree.paths() if f"/{path}".endswith("/Chart.yaml")}
     releases = (folder or "." for folder in folders if not _is_part(folder, folders))
-    found = sorted(chart for chart in releases if not is_library(tree, chart) and not _is_starter(tree, chart))
+    found = sorted(
+        chart for chart in releases if not is_library(tree, chart) and not _is_starter(tree, chart)
+    )
     return [chart for chart in found if not _TEST_DATA.search(chart)] or found
 
 
@@ -66,8 +65,6 @@ def field(tree: Tree, path: str, key: str) -> Any:
         return dig(documents.parsed(tree.read(path)), key)
     except BadInput:
         return None
-
-
 
 
 def is_library(tree: Tree, chart: str) -> bool:

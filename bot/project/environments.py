@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from weakref import WeakKeyDictionary
 
 from bot.git.tree import Tree, join, parent
 from bot.kube import documents
@@ -29,7 +28,6 @@ _NEVER = re.compile(
 )
 # A file of such a name lies under those of the environments beside it.
 _SHARED = ("common", "base", "shared", "global", "default", "defaults", "all")
-
 
 
 def environments(tree: Tree, chart: str) -> list[Found]:

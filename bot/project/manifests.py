@@ -2,27 +2,25 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
-from bot.git.tree import Tree
-from bot.kube import documents
-from bot.kube.objects import Body, dig, group_of, mapping_at, mappings_at, texts_at
+from bot.git.tree import Tree, above, parent
+from bot.kube import documents, fields
+from bot.kube.fields import FieldPath
+from bot.kube.objects import Body, dig, group_of, mapping_at, mappings_at, text_at, texts_at
 from bot.kustomize.inputs import FILE_NAMES
 from bot.model.scenario import Sync
 from bot.plumbing.errors import BadInput
-from collections import defaultdict
-from bot.kube import fields
-from bot.kube.fields import FieldPath
-from bot.git.tree import above, parent
-from bot.kube.objects import text_at
 
 _KIND = rb"(?m)(?:^[ -]*|^\xef\xbb\xbf|[{,]\s*)\"?kind\"?: *[\"']?"
 _APPLIER = re.compile(_KIND + rb"(?:Kustomization|Application|ApplicationSet|FluxInstance)\b")
 _GIT_SOURCE = re.compile(_KIND + rb"(?:GitRepository|ArtifactGenerator)\b")
 _SETTINGS = re.compile(rb"argocd\.argoproj\.io/secret-type|kustomize\.?[bB]uildOptions|\bgenerate[\"']?:")
-_KUSTOMIZE = re.compile(r"((ba)?sh -c )?(kustomize build|kubectl kustomize)( \.| --enable-helm| --load-restrictor[ =]\w+)*")
+_KUSTOMIZE = re.compile(
+    r"((ba)?sh -c )?(kustomize build|kubectl kustomize)( \.| --enable-helm| --load-restrictor[ =]\w+)*"
+)
 CLUSTER_LABEL = "argocd.argoproj.io/secret-type"
 _GROUP = re.compile(rb"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v|fluxcd\.controlplane\.io/v")
 # Folders whose manifests are not deployed. `clusters/test` and `overlays/test` are.
@@ -60,7 +58,9 @@ def scan(tree: Tree) -> dict[str, Manifest]:
     if len(_by_blob) > _MOST_REMEMBERED:
         _by_blob.clear()
     found = ((path, _manifest(tree, path)) for path in _candidates(tree))
-    return tree.memo("manifests", lambda: {path: manifest for path, manifest in found if manifest != _NOTHING})
+    return tree.memo(
+        "manifests", lambda: {path: manifest for path, manifest in found if manifest != _NOTHING}
+    )
 
 
 def is_deployed(path: str) -> bool:
@@ -96,15 +96,23 @@ def _manifest(tree: Tree, path: str) -> Manifest:
 def may_apply_others(tree: Tree, path: str) -> bool:
     """Whether a manifest may name further nodes, or say which sources are this repository."""
     content = tree.read(path)
-    return bool((_GROUP.search(content) and _APPLIER.search(content)) or (b"source." in content and _GIT_SOURCE.search(content)))
+    return bool(
+        (_GROUP.search(content) and _APPLIER.search(content))
+        or (b"source." in content and _GIT_SOURCE.search(content))
+    )
 
 
 def _parsed(content: bytes) -> Manifest:
     has_applier = bool(_GROUP.search(content) and _APPLIER.search(content))
-    if not (has_applier or b"helm.toolkit.fluxcd.io/v" in content or _SETTINGS.search(content)) or b"openAPIV3Schema" in content:
+    if (
+        not (has_applier or b"helm.toolkit.fluxcd.io/v" in content or _SETTINGS.search(content))
+        or b"openAPIV3Schema" in content
+    ):
         return _NOTHING
     try:
-        everything = [item for one in documents.load_all(content) for item in mappings_at(one, "items") or [one]]
+        everything = [
+            item for one in documents.load_all(content) for item in mappings_at(one, "items") or [one]
+        ]
     except BadInput:
         return Manifest(is_broken=has_applier and b"{{" not in content)
     bodies = [body for body in everything if mapping_at(body, "spec")]
@@ -116,7 +124,9 @@ def _parsed(content: bytes) -> Manifest:
     units = of_kind("kustomize.toolkit.fluxcd.io", "Kustomization")
     releases = of_kind("helm.toolkit.fluxcd.io", "HelmRelease")
     sets = of_kind("argoproj.io", "ApplicationSet")
-    sources = [source for body in (*of_kind("argoproj.io", "Application"), *sets) for source in _argo_sources(body)]
+    sources = [
+        source for body in (*of_kind("argoproj.io", "Application"), *sets) for source in _argo_sources(body)
+    ]
     paths = [dig(body, "spec", "path") for body in units] + [source.get("path") for source in sources]
     applies = [fixed_start(from_root(path)) for path in paths if path]
     applies += [folder for body in sets for folder in generated_folders(body["spec"])]
@@ -128,7 +138,11 @@ def _parsed(content: bytes) -> Manifest:
         tuple(dict.fromkeys(applies)),
         tuple(_layers(releases, sources)),
         bool(units or releases),
-        tuple(from_root(one.get("chart")) for one in charts if dig(one, "sourceRef", "kind") != "HelmRepository" and one.get("chart")),
+        tuple(
+            from_root(one.get("chart"))
+            for one in charts
+            if dig(one, "sourceRef", "kind") != "HelmRepository" and one.get("chart")
+        ),
         tuple(from_root(path) for one in charts for path in texts_at(one, "valuesFiles")),
         any(dig(body, "metadata", "labels", CLUSTER_LABEL) == "cluster" for body in everything),
         tuple(_kustomize_plugins(everything)) if b"generate" in content else (),
@@ -144,7 +158,11 @@ def _kustomize_plugins(bodies: list[Any]) -> Iterator[str]:
         if path[-3:-1] in (("generate", "command"), ("generate", "args")):
             commands[path[:-3]].append(str(word).strip())
     for at, words in commands.items():
-        name = leaves.get((*at[:-1], "metadata", "name")) if at[-1] == "spec" else leaves.get((*at, "name"), at[-1])
+        name = (
+            leaves.get((*at[:-1], "metadata", "name"))
+            if at[-1] == "spec"
+            else leaves.get((*at, "name"), at[-1])
+        )
         if _KUSTOMIZE.fullmatch(" ".join(words)):
             yield str(name)
 
@@ -157,10 +175,16 @@ def fixed_start(path: str) -> str:
 
 def generated_folders(spec: Body) -> set[str]:
     """Where the Applications of an ApplicationSet may read, whatever its generators give."""
-    given = [(str(path[-1]), str(leaf)) for path, leaf in fields.leaves(spec.get("generators"), lambda _: False) if path]
+    given = [
+        (str(path[-1]), str(leaf))
+        for path, leaf in fields.leaves(spec.get("generators"), lambda _: False)
+        if path
+    ]
     found = {fixed_start(from_root(leaf)) for name, leaf in given if name == "path"}
     for source in _argo_sources({"spec": spec}):
-        files = (name.partition("/")[2] + "*" for name in texts_at(source, "helm", "valueFiles") if name[:1] == "$")
+        files = (
+            name.partition("/")[2] + "*" for name in texts_at(source, "helm", "valueFiles") if name[:1] == "$"
+        )
         for path in filter(None, (text_at(source, "path"), *files)):
             blank = re.match(r"\{\{[ .]*(?:\w+\.)*(\w+) *\}\}", path)
             starts = [leaf for name, leaf in given if blank and name.rpartition(".")[2] == blank[1]]

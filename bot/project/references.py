@@ -2,21 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from bot.git.tree import Tree, above, join, parent
 from bot.helm.dependencies.declared import local_folders
-from bot.kube import documents, fields
+from bot.kube import documents
 from bot.kube.objects import dig, mappings_at, text_at, texts_at
 from bot.kustomize.inputs import kustomization_file
 from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.manifests import fixed_start, from_root, kustomization_files, scan
-from collections.abc import Callable
 
 _INCLUDES = ("resources", "bases", "components", "generators", "transformers")
 _PATH_IN_TEMPLATE = re.compile(r"""\b(?:path|chart)["']?: *["']?((?:\./)?[\w][\w./-]*(?:\{\{)?)""")
@@ -44,7 +42,9 @@ class References:
         for target in self.includes[path]:
             self.includers[target].append(path)
         patches = [*mappings_at(body, "patches"), *mappings_at(body, "patchesJson6902")]
-        patches += [{"patch" if "\n" in one else "path": one} for one in texts_at(body, "patchesStrategicMerge")]
+        patches += [
+            {"patch" if "\n" in one else "path": one} for one in texts_at(body, "patchesStrategicMerge")
+        ]
         for patch in patches:
             file = join(folder, text_at(patch, "path"))
             text = tree.text(file) if patch.get("path") and tree.is_file(file) else text_at(patch, "patch")
@@ -64,7 +64,11 @@ class References:
         return set(_closure((one for path in paths for one in self._next(path)), self._next))
 
     def _next(self, place: str) -> list[str]:
-        return [*self.includes.get(place, ()), *sorted(self.applies.get(place, ())), *self._inside.get(place, ())]
+        return [
+            *self.includes.get(place, ()),
+            *sorted(self.applies.get(place, ())),
+            *self._inside.get(place, ()),
+        ]
 
     @cached_property
     def _inside(self) -> dict[str, list[str]]:
@@ -88,7 +92,9 @@ class References:
                 with suppress(BadInput):
                     for named in _PATH_IN_TEMPLATE.findall(tree.text(path)):
                         found[fixed_start(from_root(named))].add(chart)
-        return {folder: charts for folder, charts in found.items() if folder != "." and tree.is_folder(folder)}
+        return {
+            folder: charts for folder, charts in found.items() if folder != "." and tree.is_folder(folder)
+        }
 
     @cached_property
     def deployed_charts(self) -> set[str]:
@@ -100,8 +106,14 @@ class References:
         for path, body in self.kustomizations.items():
             home = join(parent(path), text_at(body, "helmGlobals", "chartHome") or "charts")
             named.update(join(home, text_at(entry, "name")) for entry in mappings_at(body, "helmCharts"))
-        by_argo = {folder for one in self.manifests.values() if one.has_applications for folder in one.applies}
-        return {one for one in charts if one in named or not by_argo.isdisjoint({one, *above(one)} - {"."} or {"."})}
+        by_argo = {
+            folder for one in self.manifests.values() if one.has_applications for folder in one.applies
+        }
+        return {
+            one
+            for one in charts
+            if one in named or not by_argo.isdisjoint({one, *above(one)} - {"."} or {"."})
+        }
 
 
 def references(tree: Tree) -> References:
@@ -113,7 +125,11 @@ def _paths_set(patch: str) -> Iterator[str]:
     with suppress(BadInput):
         for body in documents.load_all(patch):
             operations = mappings_at({"all": body}, "all")
-            paths = [one.get("value") for one in operations if re.fullmatch(r"/spec(/source(s/\d+)?)?/path", str(one.get("path")))]
+            paths = [
+                one.get("value")
+                for one in operations
+                if re.fullmatch(r"/spec(/source(s/\d+)?)?/path", str(one.get("path")))
+            ]
             paths += [dig(body, "spec", "path"), dig(body, "spec", "source", "path")]
             yield from (fixed_start(from_root(path)) for path in paths if path)
 

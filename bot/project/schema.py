@@ -107,9 +107,13 @@ _CHART = record(
 
 _CLUSTER = record(
     {
-        "path": text("A folder that Flux, Argo CD or kubectl applies; may be a glob; `!` leaves clusters out."),
+        "path": text(
+            "A folder that Flux, Argo CD or kubectl applies; may be a glob; `!` leaves clusters out."
+        ),
         "name": text("The scenario's name. Default: the folder's."),
-        "deployer": text("What applies the folder. Default: as discovered.", enum=["flux", "argocd", "kubectl"]),
+        "deployer": text(
+            "What applies the folder. Default: as discovered.", enum=["flux", "argocd", "kubectl"]
+        ),
         "plugins": {
             "description": "Argo CD plugins, each with the built-in source that it amounts to.",
             "type": "object",

@@ -16,10 +16,10 @@ from bot.plumbing.phrases import hint, nearest, quoted
 from bot.project import clusters, discovery, schema
 from bot.project.discovery import Found
 from bot.project.environments import environments
-from bot.project.reading import Document
-from bot.project.validation import MOST_PROBLEMS
 from bot.project.manifests import scan
+from bot.project.reading import Document
 from bot.project.references import references
+from bot.project.validation import MOST_PROBLEMS
 
 _PATHS = ("path", "discover", "values", "cluster", "chart")
 
@@ -137,7 +137,6 @@ class Charts(_Section):
                 self.seen.add((chart, scenario.name))
                 yield scenario
 
-
     def _charts(self) -> list[tuple[FieldPath, str, Entry]]:
         if "charts" not in self.document.value:
             return [((), chart, {}) for chart in self._known]
@@ -235,18 +234,27 @@ class Clusters(_Section):
         secrets = tuple(path for path, manifest in manifests.items() if manifest.has_clusters)
         known = {name: "kustomize" for manifest in manifests.values() for name in manifest.plugins}
         for folder, (at, entry) in found.items():
-            seeds = clusters.seeds_of(self.tree, folder, entry.get("deployer")) if at else clusters.clusters(self.tree)[folder]
-            scenario = Scenario(folder, entry.get("name") or names[folder], "", seeds=seeds, cluster_secrets=secrets)
-            settled = self._settled(at, {key: one for key, one in entry.items() if key != "deployer"}, scenario)
+            seeds = (
+                clusters.seeds_of(self.tree, folder, entry.get("deployer"))
+                if at
+                else clusters.clusters(self.tree)[folder]
+            )
+            scenario = Scenario(
+                folder, entry.get("name") or names[folder], "", seeds=seeds, cluster_secrets=secrets
+            )
+            settled = self._settled(
+                at, {key: one for key, one in entry.items() if key != "deployer"}, scenario
+            )
             yield replace(settled, plugins=tuple(sorted((known | entry.get("plugins", {})).items())))
-
 
     def _clusters(self) -> dict[str, tuple[FieldPath, Entry]]:
         entries = [(at, entry) for at, entry in self._listed if not entry["path"].startswith("!")]
         found: dict[str, tuple[FieldPath, Entry]] = {}
         if "clusters" not in self.document.value or (self._listed and not entries):
             # Whoever lists charts alone has said what to check, and overlays are mostly the charts' own.
-            left_out = set(clusters.overlays(self.tree) if "charts" in self.document.value and not self._listed else ())
+            left_out = set(
+                clusters.overlays(self.tree) if "charts" in self.document.value and not self._listed else ()
+            )
             found = {folder: ((), {}) for folder in clusters.clusters(self.tree) if folder not in left_out}
         named: dict[str, tuple[FieldPath, Entry]] = {}
         for at, entry in entries:

@@ -6,13 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bot.git.tree import Tree
+from bot.git.tree import Tree, parent
 from bot.plumbing.errors import CannotCheck
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.environments import environments
 from bot.project.references import references
-from bot.git.tree import parent
 
 # Names that often hold values, but not so surely that they are discovered.
 _LIKELY_VALUES = (
@@ -42,14 +41,18 @@ _ENDING = """
 
 def starter(tree: Tree) -> str:
     deployed, folders = references(tree).deployed_charts, clusters(tree)
-    charts = [chart for chart in discovery.charts(tree) if chart not in deployed or discovery.scenarios(tree, chart)]
+    charts = [
+        chart for chart in discovery.charts(tree) if chart not in deployed or discovery.scenarios(tree, chart)
+    ]
     if not charts and not folders:
         raise CannotCheck(
             "there is no chart here, or only libraries, and no folder of manifests that Flux, Argo CD or kustomize knows"
         )
     entries = [
         f"  - path: {_plain(path)}\n{'' if index else _SETTINGS}{''.join(_scenarios(tree, group))}"
-        for index, (path, group) in enumerate(_grouped(charts, {parent(chart) for chart in deployed.difference(charts)}).items())
+        for index, (path, group) in enumerate(
+            _grouped(charts, {parent(chart) for chart in deployed.difference(charts)}).items()
+        )
     ]
     heading = "# What daytwo rehearses. `daytwo schema` describes every key.\nversion: 1\n"
     listed = [
@@ -62,13 +65,20 @@ def starter(tree: Tree) -> str:
 
 
 def _grouped(charts: list[str], mixed: set[str]) -> dict[str, list[str]]:
-    """Neighbours share a glob, which also takes in the charts that are added later. Not in a `mixed` folder."""
+    """Neighbours share a glob, which also takes in the charts that are added later.
+
+    Not in a `mixed` folder.
+    """
     folders = defaultdict(list)
     for chart in charts:
         folders[posixpath.dirname(chart)].append(chart)
     grouped = {}
     for folder, group in folders.items():
-        if len(group) > 1 and (folder or ".") not in mixed and not any(posixpath.basename(chart).startswith(".") for chart in group):
+        if (
+            len(group) > 1
+            and (folder or ".") not in mixed
+            and not any(posixpath.basename(chart).startswith(".") for chart in group)
+        ):
             grouped[posixpath.join(folder, "*")] = group
         else:
             grouped |= {chart: [chart] for chart in group}

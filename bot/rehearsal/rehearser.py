@@ -8,6 +8,7 @@ from functools import partial
 from bot import deployers
 from bot.cluster.api import Api, guessed_kind
 from bot.deployers import folder, helm
+from bot.deployers.building import Build
 from bot.deployers.context import Context
 from bot.git.tree import Tree
 from bot.helm.inputs import local_files
@@ -23,7 +24,6 @@ from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput
 from bot.rehearsal import cluster
 from bot.rehearsal.walk import walk
-from bot.deployers.building import Build
 
 TWIN_NAMESPACE = "second-namespace"
 
@@ -156,13 +156,17 @@ class Rehearser:
 
     def _context_of(self, snapshot: Snapshot) -> Context:
         variant = Variant(self._version(snapshot), snapshot.step.seed)
-        return self._context(snapshot, self.scenario, self._tree, self._cache, variant=variant, memo=self._memo)
+        return self._context(
+            snapshot, self.scenario, self._tree, self._cache, variant=variant, memo=self._memo
+        )
 
     def _root_objects(self, snapshot: Snapshot) -> tuple[tuple[Resource, ...], Build]:
         build = folder.root(self._context_of(snapshot))
         sync = self.scenario.seeds and self.scenario.seeds.sync
         namespace = sync.namespace if sync else folder.NAMESPACE
-        return tuple(Resource(kinds.ref_of(one.body, namespace), one.body, source=one.source) for one in build.objects), build
+        return tuple(
+            Resource(kinds.ref_of(one.body, namespace), one.body, source=one.source) for one in build.objects
+        ), build
 
     def releases(self) -> list[Node]:
         """The HelmReleases and Applications that were rendered at the install."""
@@ -180,7 +184,11 @@ class Rehearser:
         if not step.after or step.from_base:
             before = cluster.with_objects(before, self.fixtures())
         before = cluster.with_namespaces(before, self.scenario.namespace)
-        return replace(snapshot, before=before, root=replace(snapshot.root, objects=objects, failure=build.failure, inputs=build.inputs))
+        return replace(
+            snapshot,
+            before=before,
+            root=replace(snapshot.root, objects=objects, failure=build.failure, inputs=build.inputs),
+        )
 
     def _release(self, snapshot: Snapshot) -> Snapshot:
         chart, step, release, before = self.chart(), snapshot.step, snapshot.release, snapshot.before

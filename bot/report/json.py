@@ -1,12 +1,12 @@
 """The report for scripts. Its keys are a promise to users: add some, never change one."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from bot.analysis.changes.model import Change
 from bot.kube.objects import Ref
 from bot.model.findings import Finding, Report
-from dataclasses import replace
 
 
 def render(report: Report) -> str:

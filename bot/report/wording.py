@@ -46,7 +46,13 @@ def effort(report: Report) -> str:
     clusters = count(stats.clusters, "cluster")
     if stats.unreached:
         clusters = f"{stats.clusters:,} of {count(stats.clusters + stats.unreached, 'cluster')}"
-    return charts if not (stats.clusters or stats.unreached) else f"{clusters} and {charts}" if stats.charts else clusters
+    return (
+        charts
+        if not (stats.clusters or stats.unreached)
+        else f"{clusters} and {charts}"
+        if stats.charts
+        else clusters
+    )
 
 
 def command(report: Report, name: str) -> str:

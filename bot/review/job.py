@@ -15,11 +15,10 @@ from bot.model.steps import Step
 from bot.plumbing.cache import code_version, key
 from bot.plumbing.errors import BadInput, HostFault
 from bot.plumbing.programs import OverLimit
-from bot.review.outcome import Outcome
+from bot.review.outcome import UNREACHED, Outcome
 from bot.review.pairing import before_added
 from bot.review.plan import Job, Plan, timing_key
 from bot.review.side import Side, Sides
-from bot.review.outcome import UNREACHED
 
 if TYPE_CHECKING:
     from bot.review.run import ScenarioRun
@@ -104,12 +103,17 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
     entry = recalled(plan, job, sides, what, (lambda run: run.outcome()) if work else None)
     return entry and _counted(entry._replace(renders=entry.renders + spent))
 
+
 def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
     """Whether the change may alter anything that a cluster reads. None if only work would tell."""
     if not (plan.base and job.base and job.base == job.head and job.base.seeds and plan.skips_clusters):
         return True
-    entry = recalled(plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None)
-    return entry and not (entry.value and answers_of(plan.base, entry.asked) == answers_of(plan.head, entry.asked))
+    entry = recalled(
+        plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None
+    )
+    return entry and not (
+        entry.value and answers_of(plan.base, entry.asked) == answers_of(plan.head, entry.asked)
+    )
 
 
 def _counted(entry: Entry) -> Outcome:

@@ -17,10 +17,9 @@ from bot.model.scenario import Scenario
 from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.model.steps import STEPS, Step
 from bot.plumbing.errors import BadInput
-from bot.plumbing.globs import selected
+from bot.plumbing.globs import selects_scenario
 from bot.policy.when import holds
 from bot.review.outcome import Placement, SideResult
-from bot.plumbing.globs import selects_scenario
 
 # Suffixes that no comparison of renders would show up: a timestamp, or a hash of the content.
 _SUFFIX = re.compile(r"(?<=-)(\d{8,}|(?=[a-f]*\d)[\da-f]{8,}|[2456789bcdfghkmt]{10})$")

@@ -12,8 +12,8 @@ from bot.plumbing.errors import BadInput
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.environments import environments
-from bot.review.side import Side
 from bot.project.references import references
+from bot.review.side import Side
 
 _Traits = list[Callable[[Side, str], Hashable]]
 

@@ -11,28 +11,26 @@ from pathlib import Path
 
 from bot.fetch.history import History
 from bot.git.repository import CannotMerge, Repository
-from bot.git.tree import CommitTree, FolderTree, Tree, changed_files, join
+from bot.git.tree import CommitTree, FolderTree, Tree, above, changed_files, join
 from bot.model import steps
 from bot.model.policy import Policy
 from bot.model.scenario import Pair, Project, Scenario
 from bot.plumbing import limits
 from bot.plumbing.cache import Cache, FolderStore, key
 from bot.plumbing.errors import CannotCheck
-from bot.plumbing.globs import selected
+from bot.plumbing.globs import selected, selects_scenario
 from bot.plumbing.phrases import hint, quoted
 from bot.policy.load import load_policies
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
+from bot.project.manifests import scan
 from bot.review import exploring, toggles
 from bot.review.merging import Merge, merged
 from bot.review.pairing import pairs
 from bot.review.request import Request
 from bot.review.rules import Rules, proposed_rules, rules_of, target_rules
 from bot.review.side import Side, Workspace
-from bot.plumbing.globs import selects_scenario
-from bot.git.tree import above
-from bot.project.manifests import scan
 
 
 @dataclass(frozen=True)
@@ -110,8 +108,15 @@ class Plan:
 
     @cached_property
     def skips_clusters(self) -> bool:
-        """Whether a cluster is left out if its outline reads no changed file. That does not see into releases."""
-        if not self.base or self.request.whole or sum(bool(head and head.seeds) for _, head, _ in self.pairs) < 2:
+        """Whether a cluster is left out if its outline reads no changed file.
+
+        That does not see into releases.
+        """
+        if (
+            not self.base
+            or self.request.whole
+            or sum(bool(head and head.seeds) for _, head, _ in self.pairs) < 2
+        ):
             return False
         trees = self.base.tree, self.head.tree
         manifests = [manifest for tree in trees for manifest in scan(tree).values()]
@@ -180,7 +185,9 @@ def planned(request: Request) -> Iterator[Plan]:
         closing(Repository(request.repo)) as repository,
     ):
         cache = Cache(request.store or FolderStore(Path(scratch, "cache")))
-        yield _plan(request, repository, Workspace(cache, Path(scratch), request.dependency_hosts, request.logins))
+        yield _plan(
+            request, repository, Workspace(cache, Path(scratch), request.dependency_hosts, request.logins)
+        )
 
 
 def _plan(request: Request, repository: Repository, workspace: Workspace) -> Plan:

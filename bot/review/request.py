@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from bot.fetch.git_logins import GitLogins
 from bot.fetch.hosts import allowed_hosts
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Store
-from bot.fetch.git_logins import GitLogins
 
 
 @dataclass(frozen=True)

@@ -108,8 +108,14 @@ class ScenarioRun:
         """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
         self._is_outline, self._selection = True, Selection()
         install = self._side("head").render(STEPS["install"])
-        failures = [node.failure for node in install.nodes if node.failure] if install and not install.failure else None
-        return failures is not None and not any(one.is_unknowable or (one.is_certain and not one.field) for one in failures)
+        failures = (
+            [node.failure for node in install.nodes if node.failure]
+            if install and not install.failure
+            else None
+        )
+        return failures is not None and not any(
+            one.is_unknowable or (one.is_certain and not one.field) for one in failures
+        )
 
     def _compared(
         self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool
@@ -224,7 +230,8 @@ class ScenarioRun:
                 Context,
                 charts=self._charts[name],
                 selected=selection and selection.releases,
-                promoted=promoted, is_outline=self._is_outline,
+                promoted=promoted,
+                is_outline=self._is_outline,
             ),
             self.trees[name],
             self._plan.workspace.cache,

@@ -5,19 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.deployers import named, target_cluster
-from bot.deployers.revisions import revisions
-from bot.fetch.git_refs import GitRef
-from bot.kube import fields
-from bot.kube.kinds import CRD
-from bot.kube.objects import Body, Ref
-from bot.model.scenario import Scenario
-from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.analysis.opaque import is_named_like
 from bot.cluster.api import custom_kinds
+from bot.deployers import named, target_cluster
 from bot.deployers.named import Name
-from bot.kube import kinds
-from bot.kube.objects import dig
+from bot.deployers.revisions import revisions
+from bot.fetch.git_refs import GitRef
+from bot.kube import fields, kinds
+from bot.kube.kinds import CRD
+from bot.kube.objects import Body, Ref, dig
+from bot.model.scenario import Scenario
+from bot.model.snapshot import Node, Rehearsal, Snapshot
 
 # Without a render, it is not known which of these a chart looks up or needs a key of.
 _READ_BY_CHARTS = ("Secret", "ConfigMap")
@@ -75,24 +73,32 @@ def _related(before: Snapshot, after: Snapshot, altered: set[Ref]) -> Iterator[R
     skipped = {id: node for id, node in after.children.items() if node.is_skipped}
     old, new = (_objects(side) if skipped else {} for side in (before, after))
     come_or_gone = old.keys() ^ new.keys()
-    changed = come_or_gone | {ref for ref in old.keys() & new.keys() if not fields.is_same(old[ref], new[ref])}
+    changed = come_or_gone | {
+        ref for ref in old.keys() & new.keys() if not fields.is_same(old[ref], new[ref])
+    }
     if not changed:
         return
     sought = set(_sought(after, altered, changed))
     clusters = {ref.cluster for ref in changed if ref.kind == CRD or (not ref.namespace and ref not in new)}
     places = {(ref.cluster, ref.name) for ref in changed if ref.kind == "Namespace"}
-    places |= {(ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS}
+    places |= {
+        (ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS
+    }
     places |= {(name.cluster, name.namespace) for name in sought if name.kind in _REACHED}
     names = {ref.name for ref in come_or_gone} | {name.name for name in sought}
     for id, node in skipped.items():
         assert node.owner
         cluster, request = target_cluster(node.owner), node.request
-        is_near = (cluster, request.namespace) in places if request else any(at == cluster for at, _ in places)
+        is_near = (
+            (cluster, request.namespace) in places if request else any(at == cluster for at, _ in places)
+        )
         if id in changed or cluster in clusters or is_near or (request and _is_named(id, node, names)):
             yield id
     # The CRD of an edited resource may come from any of them. Those that are named like it are tried first.
     for name in _without_crd(old, new, changed):
-        near = [id for id, node in skipped.items() if node.owner and target_cluster(node.owner) == name.cluster]
+        near = [
+            id for id, node in skipped.items() if node.owner and target_cluster(node.owner) == name.cluster
+        ]
         yield from [id for id in near if is_named_like(skipped[id], name)] or near
 
 
@@ -102,10 +108,16 @@ def _objects(snapshot: Snapshot) -> dict[Ref, Body]:
 
 
 def _without_crd(old: Mapping[Ref, Body], new: Mapping[Ref, Body], changed: set[Ref]) -> set[Name]:
-    edited = [ref for ref in changed if ref in new and not kinds.find(ref.group, ref.kind) and "." in ref.group]
+    edited = [
+        ref for ref in changed if ref in new and not kinds.find(ref.group, ref.kind) and "." in ref.group
+    ]
     edited = [ref for ref in edited if not fields.is_same(new[ref].get("spec"), dig(old.get(ref), "spec"))]
     defined = custom_kinds(new.values() if edited else ())
-    return {Name(CRD, "", ref.group, ref.cluster) for ref in edited if ref[:2] not in defined and ref.group != "argoproj.io"}
+    return {
+        Name(CRD, "", ref.group, ref.cluster)
+        for ref in edited
+        if ref[:2] not in defined and ref.group != "argoproj.io"
+    }
 
 
 def _is_named(id: Ref, node: Node, names: set[str]) -> bool:
@@ -122,5 +134,8 @@ def _sought(snapshot: Snapshot, altered: set[Ref], changed: set[Ref]) -> Iterato
     nodes = (snapshot.root, *(snapshot.children[id] for id in altered & snapshot.children.keys()))
     sought = [Name(*one[1:4], "") for node in nodes if node.release for one in node.release.lookups]
     for ref in changed & snapshot.by_ref.keys():
-        sought += [Name("Namespace", "", ref.namespace, ref.cluster), *(link.target for link in named.uses(snapshot.by_ref[ref]))]
+        sought += [
+            Name("Namespace", "", ref.namespace, ref.cluster),
+            *(link.target for link in named.uses(snapshot.by_ref[ref])),
+        ]
     return (name for name in sought if name.name and name not in present)

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from bot.fetch.git_logins import GitLogins
 from bot.git.tree import Tree, join
 from bot.helm import program
 from bot.helm.chart import repository_file
 from bot.helm.dependencies.declared import turned_off
-from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.fetcher import Fetcher
+from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.kube import documents
 from bot.model.chart_file import ChartFile
 from bot.model.scenario import Project, Scenario
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
-from bot.fetch.git_logins import GitLogins
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,11 @@ class Survey:
     def lines(self) -> list[str]:
         kinds = ", ".join(count(number, kind) for kind, number in self.found.most_common())
         gaps = [f"not followed: {some(list(names), 3)}: {why}" for why, names in self.unfollowed.items()]
-        return [f"found: {kinds}"] * bool(kinds) + gaps[:20] + [f"and {len(gaps) - 20:,} more reasons"] * (len(gaps) > 20)
+        return (
+            [f"found: {kinds}"] * bool(kinds)
+            + gaps[:20]
+            + [f"and {len(gaps) - 20:,} more reasons"] * (len(gaps) > 20)
+        )
 
 
 def survey(request: Request) -> Survey:
@@ -37,5 +41,7 @@ def survey(request: Request) -> Survey:
                 if node.failure and node.failure.hosts:
                     result.hosts.update(node.failure.hosts)
                 elif node.failure:
-                    result.unfollowed[rehearsal.redactor.text(cause_of(node.failure))][str(node.id or root)] = None
+                    result.unfollowed[rehearsal.redactor.text(cause_of(node.failure))][
+                        str(node.id or root)
+                    ] = None
     return result

@@ -9,12 +9,12 @@ from bot import checks
 from bot.analysis.edits import Edits
 from bot.model import steps
 from bot.model.findings import Occurrence, StepId
+from bot.model.scenario import Seeds
 from bot.model.steps import INSTALL, TWIN, UPGRADE
 from bot.plumbing.cache import key
 from bot.review.outcome import Placement
 from bot.trace.places import Places, Step, Target, places
 from bot.trace.quoting import Quoter
-from bot.model.scenario import Seeds
 
 if TYPE_CHECKING:
     from bot.review.run import ScenarioRun

@@ -10,9 +10,9 @@ from bot import checks
 from bot.model.findings import Location, Occurrence, Waiver
 from bot.model.policy import Policy
 from bot.model.scenario import WaiverRule
+from bot.plumbing.globs import selects_scenario
 from bot.plumbing.phrases import nearest, quoted, some
 from bot.review.outcome import Placement
-from bot.plumbing.globs import selects_scenario
 
 _MOST_NAMED = 8
 

@@ -18,10 +18,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis import ConnectionPool, RedisError
 
-from bot.fetch import mirrors
+from bot.fetch import git_logins, mirrors
 from bot.fetch.hosts import host_patterns
 from bot.plumbing.errors import CannotCheck
-from bot.fetch import git_logins
 
 
 def _one_line(secret: SecretStr) -> SecretStr:
@@ -139,7 +138,9 @@ class Settings(WebSettings):
 
     def login(self, url: str) -> git_logins.Login | None:
         ca_file = str(self.ca_file) if self.ca_file else None
-        return git_logins.of_gitlab(self.gitlab_url, self.gitlab_token.get_secret_value(), self.source_projects, ca_file, url)
+        return git_logins.of_gitlab(
+            self.gitlab_url, self.gitlab_token.get_secret_value(), self.source_projects, ca_file, url
+        )
 
 
 T = TypeVar("T", bound=WebSettings)

@@ -19,8 +19,10 @@ from bot.kube.objects import (
     dig,
     is_application,
     is_helm_release,
+    is_kustomization,
     mapping_at,
     mappings_at,
+    text_at,
     texts_at,
 )
 from bot.kube.positions import Document, Text
@@ -29,7 +31,6 @@ from bot.kustomize.inputs import kustomization_file
 from bot.model.findings import Location
 from bot.plumbing.errors import BadInput
 from bot.trace.leads import NAME, Field, Lead, Trail
-from bot.kube.objects import is_kustomization, text_at
 
 # The leads of a path within one document. The flag is `Field.whole`.
 Locate = Callable[[FieldPath, bool], list[Lead]]
@@ -72,12 +73,29 @@ class Build:
         found = []
         for folder, body, locate in self.kustomizations:
             if resource.source and resource.source == kustomization_file(self.source, folder):
-                paths: list[FieldPath] = [("helmCharts", index) for index, _ in enumerate(mappings_at(body, "helmCharts"))]
-                paths += [(key, at) for key in ("resources", "components") for at, one in enumerate(texts_at(body, key)) if inputs.is_remote(one)]
-                found += [lead._replace(role="chart", certain=lead.certain and not paths[1:]) for path in paths for lead in locate(path, True)]
+                paths: list[FieldPath] = [
+                    ("helmCharts", index) for index, _ in enumerate(mappings_at(body, "helmCharts"))
+                ]
+                paths += [
+                    (key, at)
+                    for key in ("resources", "components")
+                    for at, one in enumerate(texts_at(body, key))
+                    if inputs.is_remote(one)
+                ]
+                found += [
+                    lead._replace(role="chart", certain=lead.certain and not paths[1:])
+                    for path in paths
+                    for lead in locate(path, True)
+                ]
                 for entry in mappings_at(body, "helmCharts"):
-                    for path, text in (self._in_source(join(folder, name)) for name in (text_at(entry, "valuesFile"), *texts_at(entry, "additionalValuesFiles"))):
-                        found += [Lead(Location(path, line), "value", False, True) for line in range(1, len(text.starts))]
+                    for path, text in (
+                        self._in_source(join(folder, name))
+                        for name in (text_at(entry, "valuesFile"), *texts_at(entry, "additionalValuesFiles"))
+                    ):
+                        found += [
+                            Lead(Location(path, line), "value", False, True)
+                            for line in range(1, len(text.starts))
+                        ]
         return found
 
     def patched(self, resource: Resource, field: Field, names: set[str]) -> list[Lead]:
@@ -137,7 +155,9 @@ class Build:
     def _files(self, top: str, settings: Body) -> Iterator[tuple[str, Body, Locate]]:
         with suppress(BadInput, inputs.OutOfSight):
             components = [str(one) for one in settings.get("components") or ()]
-            is_flux = not kustomization_file(self.source, top) or isinstance(self._unit, tuple) and is_kustomization(self._unit[0].ref)
+            is_flux = not kustomization_file(self.source, top) or (
+                isinstance(self._unit, tuple) and is_kustomization(self._unit[0].ref)
+            )
             for folder in inputs.gather(self.source, top, components, None, is_flux).kustomizations:
                 for path, text in (self._in_source(join(folder, name)) for name in inputs.FILE_NAMES):
                     for one in text.objects():

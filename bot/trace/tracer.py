@@ -109,7 +109,11 @@ class Tracer:
         unit = node.owner
         builds = unit and (is_kustomization(unit.ref) or is_application(unit.ref))
         source = node.tree if isinstance(node, KustomizationNode) else None
-        return Build(self._tree, (unit, partial(self._leads, unit)) if unit and builds else "" if unit else self._overlay, source)
+        return Build(
+            self._tree,
+            (unit, partial(self._leads, unit)) if unit and builds else "" if unit else self._overlay,
+            source,
+        )
 
     def _is_beside_chart(self, node: Node, resource: Resource) -> bool:
         """Whether it comes from another of an Application's sources than the node's chart."""

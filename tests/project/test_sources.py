@@ -192,7 +192,10 @@ def test_a_git_fetch_stays_on_its_host_and_within_its_limits(repo, server, other
     moved = 301, {"Location": f"{server.url}/up/info/refs?service=git-upload-pack"}, b""
     server.routes["/old/info/refs"] = other.routes["/old/info/refs"] = moved
     assert "redirects to another host" in failure(review().repositories.tree, f"{other.url}/old", GitRef())[1]
-    assert "is not in DAYTWO_DEPENDENCY_HOSTS" in failure(review(()).repositories.tree, f"{server.url}/up", GitRef())[1]
+    assert (
+        "is not in DAYTWO_DEPENDENCY_HOSTS"
+        in failure(review(()).repositories.tree, f"{server.url}/up", GitRef())[1]
+    )
     assert server.requests == []
     assert review().repositories.tree(f"http://user:hunter2@{server.host}/old", GitRef()).commit == commit
     assert {login for _, login in server.requests} == {None}
@@ -207,7 +210,10 @@ def test_a_git_fetch_stays_on_its_host_and_within_its_limits(repo, server, other
     fetcher = review()
     failure(fetcher.repositories.tree, url, GitRef(branch="absent"))  # lists the refs while there is time
     monkeypatch.setattr(download, "SECONDS", 0)
-    assert failure(fetcher.repositories.tree, url, GitRef()) == ("host fault", f"fetching {url} takes too long")
+    assert failure(fetcher.repositories.tree, url, GitRef()) == (
+        "host fault",
+        f"fetching {url} takes too long",
+    )
 
 
 def test_fetching_works_over_tls_and_through_a_proxy(repo, other, review, certificate, monkeypatch):

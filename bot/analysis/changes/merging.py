@@ -1,5 +1,6 @@
 """Listing each change once: for all the scenarios, and all the objects, to which it happens."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -8,7 +9,6 @@ from bot.analysis.changes.model import STEPS, Change, EdgeChange, FieldChange, O
 from bot.kube.edges import Edge
 from bot.kube.objects import Ref
 from bot.model.scenario import Scenario
-import posixpath
 
 _Thing = TypeVar("_Thing", bound=Hashable)
 _Holder = TypeVar("_Holder", bound=Hashable)
@@ -26,7 +26,9 @@ def merged(compared: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]
     )
     clusters = [scenario.chart for scenario in compared if scenario.seeds]
     folder = posixpath.commonpath(clusters) or "." if clusters else ""
-    changes = [_change(scenarios, shared, compared, folder) for scenarios, shared in _by_holders(facts).items()]
+    changes = [
+        _change(scenarios, shared, compared, folder) for scenarios, shared in _by_holders(facts).items()
+    ]
     return tuple(sorted(changes, key=lambda change: (change.chart, -len(change.scenarios), change.scenarios)))
 
 
@@ -57,12 +59,17 @@ def _edges(listed: Iterable[Any]) -> list[Edge]:
 
 
 def _change(
-    scenarios: tuple[Scenario, ...], facts: list[tuple[Any, ...]], compared: Mapping[Scenario, Mapping[str, Any]], folder: str
+    scenarios: tuple[Scenario, ...],
+    facts: list[tuple[Any, ...]],
+    compared: Mapping[Scenario, Mapping[str, Any]],
+    folder: str,
 ) -> Change:
     about = defaultdict(list)
     for _, subject, *fact in facts:
         about[subject].append(fact)
-    steps = tuple(step for step in STEPS if any(step in compared[scenario]["steps"] for scenario in scenarios))
+    steps = tuple(
+        step for step in STEPS if any(step in compared[scenario]["steps"] for scenario in scenarios)
+    )
     return Change(
         folder if scenarios[0].seeds else scenarios[0].chart,
         tuple(scenario.name for scenario in scenarios),

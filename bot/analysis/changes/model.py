@@ -53,4 +53,6 @@ class Change:
     edges: tuple[EdgeChange, ...] = ()
     notes: tuple[str, ...] = ()  # what could not be compared
     version: tuple[str, ...] = ()  # the chart's, before and after, if they differ
-    clusters: tuple[str, ...] = ()  # if the scenarios are clusters, their folders; `chart` then holds them all
+    clusters: tuple[
+        str, ...
+    ] = ()  # if the scenarios are clusters, their folders; `chart` then holds them all

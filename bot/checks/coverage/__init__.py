@@ -49,7 +49,6 @@ from bot.checks.coverage.roots import Found
 from bot.model.findings import Coverage, Occurrence, Share
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.plumbing.globs import selected
 from bot.plumbing.globs import selects_scenario
 
 PARAMETERS: dict[str, Any] = {

@@ -45,7 +45,11 @@ def note(change: Change) -> Note:
         steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
         own=sorted(own),
         read=sorted(own.union(*(node.inputs for node in below.values()))),
-        unchecked=sorted((own if install and install.root.failure else frozenset[str]()).union(*(node.inputs for node in failed.values()))),
+        unchecked=sorted(
+            (own if install and install.root.failure else frozenset[str]()).union(
+                *(node.inputs for node in failed.values())
+            )
+        ),
         releases=sorted(altered),
         unbuilt=sorted(map(str, failed)),
         failures=[found.to_json() for found in _failures(rehearsal)],
@@ -127,7 +131,9 @@ def _failed(scenario: Scenario, step: StepId, failure: Failure) -> Occurrence:
         "fails",
         "warning",
         step,
-        cause=cause | {"out_of_reach": not failure.is_certain} | ({"is_partial": True} if failure.is_partial else {}),
+        cause=cause
+        | {"out_of_reach": not failure.is_certain}
+        | ({"is_partial": True} if failure.is_partial else {}),
         evidence={"advice": failure.remedy or renders.remedy_for(scenario, failure)},
         key="fails",
         location=renders.location_of(scenario, failure),

@@ -43,7 +43,9 @@ class ApplicationSets:
         failures = []
         for generator in mappings_at(spec, "generators"):
             try:
-                objects += (_application(owner, one) for one in self._generated(templating, generators, generator))
+                objects += (
+                    _application(owner, one) for one in self._generated(templating, generators, generator)
+                )
             except (BadInput, OutOfSight) as error:
                 failures.append(failure := failure_of(error))
                 failures[-1] = failure._replace(is_partial=not failure.is_certain)
@@ -57,7 +59,9 @@ class ApplicationSets:
     def _generated(self, templating: Templating, generators: Generators, generator: Body) -> Iterator[Body]:
         spec, parameters = templating.spec, generators.parameters(generator)
         # What an API client writes out for a template that is not set must not replace anything.
-        template = values.merged([spec.get("template"), _without_blanks(dig(generator, kind_of(generator), "template"))])
+        template = values.merged(
+            [spec.get("template"), _without_blanks(dig(generator, kind_of(generator), "template"))]
+        )
         filled = templating.filled([template, text_at(spec, "templatePatch")], parameters)
         for given, (body, patch) in zip(parameters, filled, strict=True):
             try:
@@ -77,8 +81,12 @@ def _without_blanks(given: Any) -> Any:
 
 def _application(owner: Resource, template: Body) -> Resource:
     metadata = mapping_at(template, "metadata") | {"namespace": owner.ref.namespace}
-    if not metadata.get("finalizers") and not dig(owner.body, "spec", "syncPolicy", "preserveResourcesOnDeletion"):
+    if not metadata.get("finalizers") and not dig(
+        owner.body, "spec", "syncPolicy", "preserveResourcesOnDeletion"
+    ):
         metadata["finalizers"] = [FINALIZER]
     body = {"apiVersion": owner.api_version, "kind": "Application", "metadata": metadata}
     ref = owner.ref._replace(kind="Application", name=text_at(metadata, "name"))
-    return Resource(ref, body | {"spec": mapping_at(template, "spec")}, source=owner.source, applier=owner.ref)
+    return Resource(
+        ref, body | {"spec": mapping_at(template, "spec")}, source=owner.source, applier=owner.ref
+    )

@@ -1,25 +1,26 @@
 """Argo CD's application controller: from Applications to the objects of their sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from bot.deployers.argocd import plain_source, rules
 from bot.deployers.argocd.helm_source import Files, HelmSource, packaged_chart
-from bot.deployers.building import BY_HAND
 from bot.deployers.argocd.repositories import (
     Repositories,
     folder_of,
     is_git,
     own_sources,
+    repositories_of,
     sources_of,
     value_files,
 )
 from bot.deployers.argocd.rules import ARGOCD
+from bot.deployers.building import BY_HAND
 from bot.deployers.context import Context
 from bot.deployers.releasing import SKIPPED, Order, release_all
-from bot.git.tree import Tree, digest_of, is_within, join
+from bot.git.tree import Tree, is_within, join
 from bot.helm import values
 from bot.kube import documents, kinds
 from bot.kube.fields import FieldPath
@@ -31,9 +32,7 @@ from bot.model.snapshot import Failure, Node, gravest
 from bot.plumbing import programs
 from bot.plumbing.cache import key
 from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
-from collections.abc import Mapping
 from bot.project.manifests import fixed_start
-from bot.deployers.argocd.repositories import repositories_of
 
 _ADDRESS = ("repoURL", "path", "chart", "targetRevision")
 
@@ -146,9 +145,14 @@ class _Application:
 
     def _is_seed(self, ref: Ref) -> bool:
         """The root's Applications may well be applied from below, and only then get their namespace."""
-        roots = self._context.snapshot.root.objects if self._context.scenario.seeds and is_application(ref) else ()
+        roots = (
+            self._context.snapshot.root.objects
+            if self._context.scenario.seeds and is_application(ref)
+            else ()
+        )
         return any(
-            one.ref == (ref if dig(one.body, "metadata", "namespace") else ref._replace(namespace=one.ref.namespace))
+            one.ref
+            == (ref if dig(one.body, "metadata", "namespace") else ref._replace(namespace=one.ref.namespace))
             for one in roots
             if one.ref.name == ref.name
         )
@@ -157,10 +161,14 @@ class _Application:
         """Its repository may be this one after all."""
         tree, folder = self._context.tree, fixed_start(folder_of(source))
         is_here = not failure.is_skipped and is_git(source) and folder != "." and tree.is_folder(folder)
-        names = (name.partition("/")[2] if name[:1] == "$" else f"{folder}/{name}" for name in value_files(source))
+        names = (
+            name.partition("/")[2] if name[:1] == "$" else f"{folder}/{name}" for name in value_files(source)
+        )
         files = sorted(filter(tree.is_file, (fixed_start(join(".", name)) for name in names)))
         inputs = reach(tree, [folder] * is_here).union(files)
-        return replace(self._node, failure=failure, inputs=inputs, reads={"files": list(map(tree.digest, files))})
+        return replace(
+            self._node, failure=failure, inputs=inputs, reads={"files": list(map(tree.digest, files))}
+        )
 
     def _part(self, source: Body, at: FieldPath) -> Order | Node:
         if self._context.is_unknown([*map(source.get, _ADDRESS), value_files(source)]):
@@ -191,7 +199,13 @@ class _Application:
             )
             for body, _, file, _ in plain.objects
         )
-        return replace(self._node, objects=tuple(objects), failure=plain.failure, inputs=plain.inputs, reads={"files": plain.digest})
+        return replace(
+            self._node,
+            objects=tuple(objects),
+            failure=plain.failure,
+            inputs=plain.inputs,
+            reads={"files": plain.digest},
+        )
 
     def _require_folder(self, tree: Tree, source: Body) -> None:
         folder, previous = folder_of(source), self._context.snapshot.previous

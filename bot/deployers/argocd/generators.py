@@ -12,15 +12,24 @@ from typing import Any
 from bot.deployers.argocd.repositories import repositories_of
 from bot.deployers.argocd.templating import Templating
 from bot.deployers.building import BY_HAND
-from bot.git.tree import Tree, above
+from bot.git.tree import Tree, above, parent
 from bot.helm import values
 from bot.helm.release import plain_objects
 from bot.kube import documents, fields, workloads
-from bot.kube.objects import Body, Resource, data_of, dig, is_secret, mapping_at, mappings_at, text_at, texts_at
+from bot.kube.objects import (
+    Body,
+    Resource,
+    data_of,
+    dig,
+    is_secret,
+    mapping_at,
+    mappings_at,
+    text_at,
+    texts_at,
+)
 from bot.model.unknown import placeholder
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 from bot.project.manifests import CLUSTER_LABEL, fixed_start
-from bot.git.tree import parent
 
 MADE_UP = "daytwo-made-up"  # a parameter that marks a cluster which only a `merge` names
 _OWN_CLUSTER = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
@@ -73,9 +82,13 @@ class Generators:
 
     def _known_clusters(self) -> Iterator[Body]:
         context = self._context
-        written = plain_objects({path: context.tree.read(path) for path in context.scenario.cluster_secrets}, "")
+        written = plain_objects(
+            {path: context.tree.read(path) for path in context.scenario.cluster_secrets}, ""
+        )
         bodies = {one.ref.name: one.body for one in written if is_secret(one.ref)}
-        bodies |= {ref.name: body for ref, body in context.snapshot.before.by_kind.get(("", "Secret"), {}).items()}
+        bodies |= {
+            ref.name: body for ref, body in context.snapshot.before.by_kind.get(("", "Secret"), {}).items()
+        }
         bodies |= {ref.name: one.body for ref, one in context.applied.items() if is_secret(ref)}
         for body in bodies.values():
             if dig(body, "metadata", "labels", CLUSTER_LABEL) == "cluster" and "sops" not in body:
@@ -106,8 +119,13 @@ class Generators:
                 found.append(self._at(settings, path, {}))
                 continue
             self.inputs.update([path] if tree is self._context.tree else [])
-            file = {"filename": posixpath.basename(path), "filenameNormalized": _normalized(posixpath.basename(path))}
-            found += [self._spelt(one) | self._at(settings, parent(path), file) for one in _contents(tree, path)]
+            file = {
+                "filename": posixpath.basename(path),
+                "filenameNormalized": _normalized(posixpath.basename(path)),
+            }
+            found += [
+                self._spelt(one) | self._at(settings, parent(path), file) for one in _contents(tree, path)
+            ]
         return self._with_values(settings, found)
 
     def _at(self, settings: Body, folder: str, file: Body) -> Body:
@@ -116,7 +134,9 @@ class Generators:
         if self._templating.is_go:
             path = {"path": parts | {"path": folder, "segments": folder.split("/")}}
             return {prefix: path} if prefix else path
-        flat = {"path": folder, **_flat({"path": parts})} | {f"path[{at}]": one for at, one in enumerate(folder.split("/"))}
+        flat = {"path": folder, **_flat({"path": parts})} | {
+            f"path[{at}]": one for at, one in enumerate(folder.split("/"))
+        }
         return {f"{prefix}.{key}".lstrip("."): value for key, value in flat.items()}
 
     def _matrix(self, settings: Body) -> list[Body]:
@@ -126,10 +146,18 @@ class Generators:
         firsts = self.parameters(inner[0])
         # The second one's `values` are filled in later, when its own parameters are known too.
         kind = kind_of(inner[1])
-        own = {key: value for key, value in mapping_at(inner[1], kind).items() if key in ("values", "template")}
-        rest = inner[1] | {kind: {key: one for key, one in mapping_at(inner[1], kind).items() if key not in own}}
+        own = {
+            key: value for key, value in mapping_at(inner[1], kind).items() if key in ("values", "template")
+        }
+        rest = inner[1] | {
+            kind: {key: one for key, one in mapping_at(inner[1], kind).items() if key not in own}
+        }
         seconds = self._templating.filled(rest, firsts)
-        found = [values.merged([one, first]) for first, second in zip(firsts, seconds, strict=True) for one in self.parameters(second)]
+        found = [
+            values.merged([one, first])
+            for first, second in zip(firsts, seconds, strict=True)
+            for one in self.parameters(second)
+        ]
         return self._with_values(own, found)
 
     def _merge(self, settings: Body) -> list[Body]:
@@ -139,21 +167,31 @@ class Generators:
         had_stand_in, self.has_stand_in = self.has_stand_in, False
         firsts = self.parameters(inner[0])
         # With no cluster in sight, those that the other generators name are all that is known of any.
-        stand_in = firsts[:1] if self.has_stand_in and set(keys) <= {"name", "nameNormalized", "server"} else []
+        stand_in = (
+            firsts[:1] if self.has_stand_in and set(keys) <= {"name", "nameNormalized", "server"} else []
+        )
         self.has_stand_in |= had_stand_in
         merged = {repr([_flat(one).get(key) for key in keys]): one for one in firsts}
         for one in (one for generator in inner[1:] for one in self.parameters(generator)):
             name = repr(wanted := [_flat(one).get(key) for key in keys])
             if name not in merged and stand_in and wanted[0]:
                 word = _normalized(wanted[0])
-                merged[name] = stand_in[0] | {"name": word, "nameNormalized": word, "server": f"https://{word}", MADE_UP: "yes"}
+                merged[name] = stand_in[0] | {
+                    "name": word,
+                    "nameNormalized": word,
+                    "server": f"https://{word}",
+                    MADE_UP: "yes",
+                }
             if name in merged:
                 merged[name] = values.merged([merged[name], one])
         return list(merged.values())
 
     def _with_values(self, settings: Body, found: list[Body]) -> list[Body]:
         given = self._templating.filled(mapping_at(settings, "values"), found)
-        return [values.merged([one, self._spelt({"values": own})]) if own else one for one, own in zip(found, given, strict=True)]
+        return [
+            values.merged([one, self._spelt({"values": own})]) if own else one
+            for one, own in zip(found, given, strict=True)
+        ]
 
     def _spelt(self, parameters: Body) -> Body:
         return parameters if self._templating.is_go else _flat(parameters)
@@ -175,7 +213,10 @@ def _normalized(name: str) -> str:
 def _cluster(data: Body, metadata: Body) -> Body:
     """Never its `config`, which holds the credentials."""
     about = {key: text_at(data, key) for key in ("name", "server", "project")}
-    marks = {part: {key: str(one) for key, one in mapping_at(metadata, part).items()} for part in ("labels", "annotations")}
+    marks = {
+        part: {key: str(one) for key, one in mapping_at(metadata, part).items()}
+        for part in ("labels", "annotations")
+    }
     return about | {"nameNormalized": _normalized(about["name"]), "metadata": marks}
 
 
@@ -185,14 +226,21 @@ def _matches(tree: Tree, settings: Body) -> list[str]:
     entries = mappings_at(settings, "directories" if is_folders else "files")
 
     def of(pattern: str) -> Iterator[str]:
-        paths = tree.below(parent(fixed_start(pattern)) if fixed_start(pattern) == pattern else fixed_start(pattern))
+        paths = tree.below(
+            parent(fixed_start(pattern)) if fixed_start(pattern) == pattern else fixed_start(pattern)
+        )
         if not is_folders:
             return (path for path in paths if fnmatchcase(path, pattern))
         folders = {folder for path in paths for folder in above(path) if "/." not in f"/{folder}"}
         return (one for one in folders if one.count("/") == pattern.count("/") and fnmatchcase(one, pattern))
 
     wanted, left_out = (
-        {path for entry in entries if bool(entry.get("exclude")) == excludes for path in of(text_at(entry, "path"))}
+        {
+            path
+            for entry in entries
+            if bool(entry.get("exclude")) == excludes
+            for path in of(text_at(entry, "path"))
+        }
         for excludes in (False, True)
     )
     return sorted(wanted - left_out)

@@ -1,35 +1,24 @@
 """The objects of an Application's kustomize and directory sources."""
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import partial
 
 from bot.deployers.argocd.repositories import folder_of
-from bot.git.traced import TracedTree
+from bot.deployers.building import Build, built, failure_of, prepared
+from bot.deployers.context import Context
+from bot.deployers.outside import Fetching
 from bot.git.tree import Tree, join
 from bot.helm import manifests
 from bot.kube.objects import Body, dig, mapping_at, mappings_at, text_at, texts_at
 from bot.kustomize import build, inputs
+from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import OutOfSight
 from bot.kustomize.reach import reach
-from bot.model.snapshot import Failure
 from bot.plumbing import programs
-from bot.plumbing.cache import Cache
-from bot.plumbing.errors import BadInput
-from functools import partial
-from bot.deployers.building import Build, built, failure_of, prepared
-from bot.deployers.context import Context
-from bot.deployers.outside import Fetching
-from bot.kustomize.build import Built, Recipe
-from bot.plumbing.errors import OutOfReach
-
+from bot.plumbing.errors import BadInput, OutOfReach
 
 _IMAGE = re.compile(r"(?:([^=]+)=)?(.*?)(?::([\w.*-]+))?(?:@(.+))?")
-
-
-
-
 
 
 def read(tree: Tree, source: Body, tool: str, context: Context, is_wanted: bool) -> Build:
@@ -53,7 +42,9 @@ def read(tree: Tree, source: Body, tool: str, context: Context, is_wanted: bool)
             raise OutOfSight("daytwo does not run jsonnet")
     except (BadInput, OutOfSight) as error:
         failure = failure_of(error)._replace(is_partial=isinstance(error, OutOfSight))
-        return Build(tuple(objects), failure, frozenset(() if tree.is_fetched else reach(tree, [folder]) | {folder}))
+        return Build(
+            tuple(objects), failure, frozenset(() if tree.is_fetched else reach(tree, [folder]) | {folder})
+        )
     return Build(tuple(objects), inputs=frozenset(() if tree.is_fetched else read))
 
 

@@ -56,24 +56,35 @@ class Templating:
             "templates/texts.yaml": Path(__file__).with_suffix(".tpl").read_bytes(),
         }
         given = loose_file(json.dumps({"texts": len(texts), "parameters": parameters}).encode())
-        chart = charts.of_spec(ReleaseSpec("set", {name: loose_file(one) for name, one in files.items()}, (given,)))
+        chart = charts.of_spec(
+            ReleaseSpec("set", {name: loose_file(one) for name, one in files.items()}, (given,))
+        )
         api = Api(Cluster(), chart.inputs.kube, (), (), blind=True)
         rendered = chart.render(Release("set", "default", 1), api, (), Variant(), runs_hooks=False)
         is_strict = "missingkey=error" in str(self.spec.get("goTemplateOptions"))
         if rendered.failure:
-            cause = "its template fails: " + re.sub(r"(?s).*(executing \S+ |\.tpl:\d+\): )", "", rendered.failure.message)
+            cause = "its template fails: " + re.sub(
+                r"(?s).*(executing \S+ |\.tpl:\d+\): )", "", rendered.failure.message
+            )
             # Helm fails on a field of a missing key, where Argo CD by default goes on.
             raise OutOfSight(cause) if "nil pointer" in cause and not is_strict else BadInput(cause)
         data = mapping_at(fields.readable(rendered.objects[0].body), "data")
-        rows = [[text_at(data, f"t{row}-{number}") for number in range(len(texts))] for row in range(len(parameters))]
-        for text, result in (pair for row in rows for pair in zip(texts, row, strict=True)) if is_strict else ():
+        rows = [
+            [text_at(data, f"t{row}-{number}") for number in range(len(texts))]
+            for row in range(len(parameters))
+        ]
+        for text, result in (
+            (pair for row in rows for pair in zip(texts, row, strict=True)) if is_strict else ()
+        ):
             if "<no value>" in result and "index" not in text:
                 raise BadInput(f"a generator gives no value for {text[:80]}")
         return rows
 
 
 def _replaced(parameters: Body, text: str) -> str:
-    return _TAG.sub(lambda tag: text_at(parameters, name) if (name := tag[1].strip()) in parameters else tag[0], text)
+    return _TAG.sub(
+        lambda tag: text_at(parameters, name) if (name := tag[1].strip()) in parameters else tag[0], text
+    )
 
 
 def _looked_up(results: dict[str, str], text: str) -> str:

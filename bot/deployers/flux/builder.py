@@ -2,30 +2,22 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from bot.deployers.building import Build, built, prepared
+from bot.deployers.context import Context
 from bot.deployers.flux.sops import without_ciphertext
 from bot.deployers.flux.substitution import Substituted, Variables, substitute
 from bot.deployers.flux.units import path_of
+from bot.deployers.outside import Fetching
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, join
 from bot.kube.objects import Resource, mapping_at, texts_at
 from bot.kustomize import batch, build, inputs
 from bot.kustomize.build import Built, Recipe
-from bot.kustomize.inputs import BuildInputs, OutOfSight
-from bot.kustomize.reach import reach
+from bot.kustomize.inputs import BuildInputs
 from bot.plumbing import programs
-from bot.plumbing.cache import Cache
-from bot.plumbing.errors import BadInput
-from bot.deployers.building import Build, built, prepared
-from bot.deployers.context import Context
-from bot.deployers.outside import Fetching
 
 _READ = ("path", "components", "ignoreMissingComponents", *build.SETTINGS)
-
-
 
 
 class Builder:
@@ -36,7 +28,13 @@ class Builder:
 
     def builds(self, units: list[Resource], tree: Tree, context: Context) -> list[Build]:
         names = [
-            json.dumps([context.is_outline, context.renders(unit.ref), *map(mapping_at(unit.body, "spec").get, _READ)])
+            json.dumps(
+                [
+                    context.is_outline,
+                    context.renders(unit.ref),
+                    *map(mapping_at(unit.body, "spec").get, _READ),
+                ]
+            )
             for unit in units
         ]
         if new := {name: unit for name, unit in zip(names, units, strict=True) if name not in self._builds}:
@@ -44,7 +42,9 @@ class Builder:
             recipes = [self._prepared(unit, artifact, context) for unit in new.values()]
             batch.build_ahead((one for one in recipes if isinstance(one, Recipe)), tree, cache)
             with ThreadPoolExecutor(programs.cores()) as pool:
-                results = pool.map(lambda one: built(one, tree, cache) if isinstance(one, Recipe) else one, recipes)
+                results = pool.map(
+                    lambda one: built(one, tree, cache) if isinstance(one, Recipe) else one, recipes
+                )
                 for name, result in zip(new, results, strict=True):
                     self._builds.setdefault(name, result)
         builds = [self._builds[name] for name in names]
@@ -64,7 +64,9 @@ class Builder:
                 self._inputs[name] = inputs.gather(artifact, path, components, outside, flux=True)
             return build.recipe(self._inputs[name], spec, programs.locate("kustomize"))
 
-        return prepared(artifact, [path, *(join(path, one) for one in components)], recipe, context.is_outline)
+        return prepared(
+            artifact, [path, *(join(path, one) for one in components)], recipe, context.is_outline
+        )
 
     def substituted(self, objects: tuple[Built, ...], variables: Variables) -> tuple[Substituted, ...]:
         name = id(objects), variables  # `_builds` keeps the objects, and so their id
@@ -76,16 +78,5 @@ class Builder:
         return self._substituted[name]
 
 
-
-
-
-
-
-
-
-
-
 def builder_for(tree: Tree) -> Builder:
     return tree.memo("builder", Builder)
-
-

@@ -3,25 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.deployers.building import Build
 from bot.deployers.context import Context
 from bot.deployers.flux import substitution
 from bot.deployers.flux.builder import builder_for
 from bot.deployers.flux.model import KustomizationNode, Undefined
+from bot.deployers.flux.release_charts import git_source
 from bot.deployers.flux.rules import KUSTOMIZE_CONTROLLER, TIMING
 from bot.deployers.flux.units import path_of, source_of, target_cluster
 from bot.deployers.post_render import with_metadata
 from bot.git.tree import Tree
 from bot.kube import kinds
-from bot.kube.objects import Body, Ref, Resource, dig, is_kustomization, mapping_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_kustomization, mapping_at, text_at
 from bot.kustomize.inputs import OutOfSight
 from bot.kustomize.reach import reach
 from bot.model.snapshot import Failure, Node, gravest
-from bot.plumbing.errors import BadInput
-from bot.deployers.building import Build
-from bot.deployers.flux.release_charts import git_source
-from bot.deployers.releasing import SKIPPED
-from bot.plumbing.errors import OutOfReach, Skipped, Unknowable
-from bot.kube.objects import text_at
+from bot.plumbing.errors import BadInput, OutOfReach, Skipped, Unknowable
 
 _BY_HAND = "Review it by hand. If its source is this repository, name that source under `sources`."
 
@@ -111,10 +108,16 @@ class Kustomizations:
         """The files of another git repository."""
         context, source = self._context, source_of(owner)
         body = context.find(source)
-        if source.kind != "GitRepository" or not text_at(body, "spec", "url") or not (body and context.charts):
+        if (
+            source.kind != "GitRepository"
+            or not text_at(body, "spec", "url")
+            or not (body and context.charts)
+        ):
             return None
         if context.is_unknown(body.get("spec")):
-            raise Unknowable(f"its source, {source}, is named with a variable that cannot be read", _GIVE_VARIABLES)
+            raise Unknowable(
+                f"its source, {source}, is named with a variable that cannot be read", _GIVE_VARIABLES
+            )
         if not context.renders(owner.ref):
             raise Skipped
         try:
@@ -126,7 +129,9 @@ class Kustomizations:
     def _unbuilt(self, owner: Resource, failure: Failure) -> KustomizationNode:
         """Its source may be this repository after all. Every repository has a root, which shows nothing."""
         tree, path = self._context.tree, path_of(owner)
-        inputs = reach(tree, [path] if path != "." and tree.is_folder(path) and not failure.is_skipped else [])
+        inputs = reach(
+            tree, [path] if path != "." and tree.is_folder(path) and not failure.is_skipped else []
+        )
         return KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, failure=failure, reads=self._reads(owner), inputs=inputs
         )

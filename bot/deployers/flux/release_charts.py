@@ -93,7 +93,9 @@ def _by_spec(holder: Resource, spec: Body, at: FieldPath, context: Context) -> N
     if ref.kind == "HelmRepository":
         url = text_at(_found(ref, context).body, "spec", "url")
         named_at = holder, (*at, "version" if "version" in spec else "chart")
-        return NamedChart(ChartSource(url, chart, text_at(spec, "version") or "*"), context.tree, named_at, files, stamp)
+        return NamedChart(
+            ChartSource(url, chart, text_at(spec, "version") or "*"), context.tree, named_at, files, stamp
+        )
     path = join(chart.lstrip("/") or ".")
     if spec.get("reconcileStrategy") == "Revision":
         stamp = stamp._replace(digits="commit")
@@ -107,7 +109,9 @@ def _by_spec(holder: Resource, spec: Body, at: FieldPath, context: Context) -> N
     repository = _found(ref, context)
     if ref.kind != "GitRepository":
         raise OutOfReach(f"daytwo does not fetch from its source, {ref}", "Review it by hand.")
-    field = next((name for name in reversed(GitRef._fields) if text_at(repository.body, "spec", "ref", name)), None)
+    field = next(
+        (name for name in reversed(GitRef._fields) if text_at(repository.body, "spec", "ref", name)), None
+    )
     version_at = repository, ("spec", "ref", field) if field else ("spec", "url")
     return NamedChart(git_source(repository.body, path), context.tree, version_at, files, stamp)
 
@@ -117,4 +121,10 @@ def git_source(repository: Body, path: str) -> ChartSource:
     spec = mapping_at(repository, "spec")
     ref = GitRef(*(text_at(spec, "ref", name) for name in GitRef._fields))
     version = next(filter(None, reversed(ref)), "master")
-    return ChartSource(text_at(spec, "url"), path, version, git_ref=ref if any(ref) else GitRef(version), ignore=text_at(spec, "ignore"))
+    return ChartSource(
+        text_at(spec, "url"),
+        path,
+        version,
+        git_ref=ref if any(ref) else GitRef(version),
+        ignore=text_at(spec, "ignore"),
+    )

@@ -108,7 +108,9 @@ class Build:
             if len(added) > limits.FOLDER_FILES:
                 raise BadInput(f"the dependencies hold more than {limits.FOLDER_FILES:,} files")
         if refused:
-            raise OutOfReach(str(refused[0]), refused[0].remedy, tuple(host for one in refused for host in one.hosts))
+            raise OutOfReach(
+                str(refused[0]), refused[0].remedy, tuple(host for one in refused for host in one.hosts)
+            )
         return files | added
 
     def _files_of(self, dependency: Dependency, added: Files) -> Files:
