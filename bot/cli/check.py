@@ -19,7 +19,10 @@ from bot.review.engine import review
 
 Format = StrEnum("Format", ["text", "markdown", "json", "codequality", "junit"])
 
-_NOTHING = "there is no Chart.yaml but those of libraries, no kustomization, and no folder that Flux or Argo CD applies"
+_NOTHING = (
+    "there is no Chart.yaml but those of libraries, no kustomization, "
+    "and no folder that Flux or Argo CD applies"
+)
 
 
 def check(

@@ -1,4 +1,4 @@
-"""The root of a cluster: what kubectl applies, be it an overlay or the objects that start Flux or Argo CD off."""
+"""The root of a cluster: an overlay that kubectl applies, or the objects that start Flux or Argo CD."""
 
 import re
 from dataclasses import replace

@@ -33,7 +33,10 @@ def examine(settings: Settings, path: str, mirror: Mirror) -> Iterator[Diagnosis
     if allowed := [host for host in hosts if _is_allowed(host, network)]:
         yield passed("hosts", f"{path}: may fetch from {', '.join(allowed)}")
     if refused := [host for host in hosts if host not in allowed]:
-        remedy = "add them to DAYTWO_DEPENDENCY_HOSTS, with any that they redirect to, or set DAYTWO_MIRRORS or DAYTWO_SOURCE_PROJECTS"
+        remedy = (
+            "add them to DAYTWO_DEPENDENCY_HOSTS, with any that they redirect to, "
+            "or set DAYTWO_MIRRORS or DAYTWO_SOURCE_PROJECTS"
+        )
         yield warning("hosts", f"{path}: what comes from {', '.join(refused)} cannot be checked", remedy)
 
 

@@ -104,7 +104,7 @@ class Network:
         _, host, port = origin(url)
         names = (host, f"{host}:{port}")
         if self.hosts is not None and not any(fnmatchcase(n, p.lower()) for n in names for p in self.hosts):
-            remedy = f"Add {host} to DAYTWO_DEPENDENCY_HOSTS where daytwo runs, or name a mirror in DAYTWO_MIRRORS."
+            remedy = f"Add {host} to DAYTWO_DEPENDENCY_HOSTS, or name a mirror in DAYTWO_MIRRORS."
             raise OutOfReach(
                 f"{host} is not in DAYTWO_DEPENDENCY_HOSTS",
                 remedy,

@@ -12,7 +12,8 @@ from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 _SERVICE = "/info/refs?service=git-upload-pack"
 _LINE = re.compile(rb"([0-9a-f]{40})[ \t](HEAD|refs/[^\s\0:*]+)")
 _USE_A_MIRROR = (
-    "If it is on the bot's own GitLab, list it in DAYTWO_SOURCE_PROJECTS. Else name a mirror in DAYTWO_MIRRORS "
+    "If it is on the bot's own GitLab, list it in DAYTWO_SOURCE_PROJECTS. "
+    "Else name a mirror in DAYTWO_MIRRORS "
     "that serves it with no login."
 )
 

@@ -29,7 +29,8 @@ _SETTINGS = {
     "maintenance.autoDetach": "false",
 }
 _REFUSAL = re.compile(
-    r"could not read Username|error: (30\d|40[134])|does not allow|certificate|denied|not found|not be found|Authentication|Host key|ssh: not|cannot run ssh"
+    r"could not read Username|error: (30\d|40[134])|does not allow|certificate|denied"
+    r"|not found|not be found|Authentication|Host key|ssh: not|cannot run ssh"
 )
 _INSTEAD = "Check the address and the login, or name a mirror in DAYTWO_MIRRORS."
 
@@ -97,7 +98,7 @@ def _git(url: str, folder: Path, seconds: float, login: Mapping[str, str] | None
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        start_new_session=True,  # so that its helpers can be ended with it, and ssh finds no terminal to ask at
+        start_new_session=True,  # its helpers can be ended with it, and ssh finds no terminal
     )
     with process, faults.interruptible(process):
         try:

@@ -141,7 +141,7 @@ class _Search:
         return {folder for folder, seeds in self.clusters.items() if seeds.sync}
 
     def _patched(self) -> Iterator[tuple[str, Seeds]]:
-        """The overlays of a shared Kustomization whose path a patch or a variable turns to the overlay itself."""
+        """The overlays of a shared Kustomization whose path a patch or a variable points at them."""
         links = self._links
         for top in (path for path in links.kustomizations if path not in links.includers):
             folder, included = parent(top), links.included(top)

@@ -161,7 +161,7 @@ def _scenarios(tree: Tree, chart: str, files: list[tuple[str, str]]) -> list[Fou
 
 
 def _is_site(tree: Tree, chart: str, path: str) -> bool:
-    """Whether the chart's Applications choose among files of such names by a value, and never name this one."""
+    """Whether the chart's Applications choose among such files by a value, and never name this one."""
     name = posixpath.basename(path)
     texts = [tree.text(one) for one in tree.below(join(chart, "templates")) if tree.is_file(one)]
     patterns = {one for text in texts if "valueFiles" in text for one in _CHOSEN.findall(text)}

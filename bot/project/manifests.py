@@ -151,7 +151,7 @@ def _parsed(content: bytes) -> Manifest:
 
 
 def _kustomize_plugins(bodies: list[Any]) -> Iterator[str]:
-    """A plugin is defined by a ConfigManagementPlugin, in a ConfigMap too, or in the values of Argo CD's chart."""
+    """A ConfigManagementPlugin defines one, in a ConfigMap too, and so do the values of Argo CD's chart."""
     commands: dict[FieldPath, list[str]] = defaultdict(list)
     leaves = dict(fields.leaves(bodies, enter=lambda text: "generate" in text))
     for path, word in leaves.items():

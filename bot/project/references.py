@@ -85,7 +85,7 @@ class References:
 
     @cached_property
     def named_by_charts(self) -> dict[str, set[str]]:
-        """The folders that charts may render a Kustomization, release or Application for, with those charts."""
+        """The folders for which charts may render a Kustomization, release or Application, by chart."""
         found, tree = defaultdict(set), self._tree
         for chart in discovery.charts(tree):
             for path in (join(chart, "values.yaml"), *tree.below(join(chart, "templates"))):

@@ -46,7 +46,8 @@ def starter(tree: Tree) -> str:
     ]
     if not charts and not folders:
         raise CannotCheck(
-            "there is no chart here, or only libraries, and no folder of manifests that Flux, Argo CD or kustomize knows"
+            "there is no chart here, or only libraries, "
+            "and no folder of manifests that Flux, Argo CD or kustomize knows"
         )
     entries = [
         f"  - path: {_plain(path)}\n{'' if index else _SETTINGS}{''.join(_scenarios(tree, group))}"

@@ -80,6 +80,7 @@ def _under(rules: Rules, plan: Plan, report: Report, done: Done, kept: Done) -> 
     )
     found = [one for one in _without_repeated_failures(_waived(found, rules)) if one.policy.severity != "off"]
     found += _about_waivers(plan, rules, found, last)
+    found = [one if one.state == "waived" else one.but(waiver=None) for one in found]
     coverage, stats = last.coverage(), replace(report.stats, renders=report.stats.renders + last.renders)
     return replace(
         report, findings=_findings(plan, found), unchecked=unchecked, coverage=coverage, stats=stats

@@ -22,7 +22,7 @@ def waived(placed: Placement, waivers: Iterable[WaiverRule], today: date) -> Pla
     offered = [placed.occurrence.waiver] + [_granted(waiver) for waiver in waivers if _covers(waiver, placed)]
     granted = next((one for one in offered if one and not _expired(one, today)), None)
     if placed.state == "fixed" or not granted:
-        return placed.but(waiver=None) if offered[0] else placed
+        return placed
     return placed.but(waiver=granted)._replace(state="waived")
 
 

@@ -69,7 +69,7 @@ class Build:
         return Trail(leads if manifest else leads + self._bringing(resource))
 
     def _bringing(self, resource: Resource) -> list[Lead]:
-        """For an object of a remote base or of `helmCharts`: the lines of the kustomization that bring it in."""
+        """The lines of the kustomization that bring in an object of a remote base or `helmCharts`."""
         found = []
         for folder, body, locate in self.kustomizations:
             if resource.source and resource.source == kustomization_file(self.source, folder):

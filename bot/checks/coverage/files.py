@@ -100,7 +100,7 @@ class Files:
                 yield folder, _gap("no-chart-file", "error", "no Chart.yaml", folder, at)
 
     def _unlisted(self) -> Iterator[tuple[str, Occurrence]]:
-        """Changed charts and clusters that no scenario has and no node deploys, unless the config leaves them out."""
+        """Changed roots that no scenario has and no node deploys, unless the config leaves them out."""
         overview, tree = self._overview, self._tree
         if not overview.base:
             return

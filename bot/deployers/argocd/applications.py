@@ -24,7 +24,7 @@ from bot.git.tree import Tree, is_within, join
 from bot.helm import values
 from bot.kube import documents, kinds
 from bot.kube.fields import FieldPath
-from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at
 from bot.kustomize.inputs import kustomization_file
 from bot.kustomize.reach import reach
 from bot.model.request import ChartSource

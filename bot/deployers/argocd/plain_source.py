@@ -33,7 +33,7 @@ def read(tree: Tree, source: Body, tool: str, context: Context, is_wanted: bool)
     try:
         if tool == "plugin":
             name = text_at(source, "plugin", "name") or "NAME"
-            remedy = f"If it only runs kustomize or Helm, say so in its cluster's `plugins`: {{{name}: kustomize}}."
+            remedy = f"If it runs kustomize or Helm, give its cluster `plugins: {{{name}: kustomize}}`."
             raise OutOfReach("daytwo does not run config management plugins", remedy)
         read += _listed(tree, source)
         for path in read:
