@@ -1,11 +1,13 @@
 """The root of a cluster: an overlay that kubectl applies, or the objects that start Flux or Argo CD."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.deployers.argocd import plain_source
 from bot.deployers.building import Build
 from bot.deployers.context import Context
+from bot.deployers.flux import substitution
 from bot.deployers.flux.builder import builder_for
 from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.deployers.flux.units import path_of
@@ -14,6 +16,7 @@ from bot.helm.release import plain_objects
 from bot.kube import kinds
 from bot.kube.objects import Body, Ref, Resource, mapping_at
 from bot.kustomize.build import Built
+from bot.kustomize.inputs import OutOfSight
 from bot.model.deployer import Deployer, Write
 from bot.model.scenario import Scenario, Sync
 from bot.model.snapshot import Failure
@@ -54,18 +57,21 @@ def root(context: Context) -> Build:
 
 
 def _sync(sync: Sync, context: Context) -> Resource:
-    """As it applies itself, with the patches of its own folder. Its path may be given only by those."""
-    tree, seed = context.tree, _kustomization(sync)
+    """As it applies itself, with the patches and variables of its own folder. Those may give its path."""
+    tree, unit = context.tree, _kustomization(sync)
     if sync.file:
         written = plain_objects({sync.file: tree.read(sync.file)}, sync.namespace)
-        seed = _at(next((one for one in written if one.ref == seed.ref), seed), sync.path)
-    for built in (
-        builder_for(tree).builds([seed], tree, context)[0].objects if tree.is_folder(sync.path) else ()
-    ):
-        if kinds.ref_of(built.body, "") == seed.ref:
-            own = Resource(seed.ref, built.body, source=built.source or sync.file)
-            return _at(own, sync.path) if "$" in path_of(own) else own
-    return seed
+        unit = _at(next((one for one in written if one.ref == unit.ref), unit), sync.path)
+    objects = builder_for(tree).builds([unit], tree, context)[0].objects if tree.is_folder(sync.path) else ()
+    built = next((one for one in objects if kinds.ref_of(one.body, "") == unit.ref), None)
+    if not built:
+        return unit
+    own = Resource(unit.ref, built.body, source=built.source or sync.file)
+    variables = substitution.variables(own, context.find)
+    if variables.complete:
+        with suppress(BadInput, OutOfSight):  # its own build then fails, and says why
+            own = replace(own, body=substitution.substitute(built, variables).body)
+    return _at(own, sync.path) if "$" in path_of(own) else own
 
 
 def _at(unit: Resource, path: str) -> Resource:

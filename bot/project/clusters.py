@@ -44,13 +44,14 @@ def _search(tree: Tree) -> "_Search":
 
 def names_of(folders: Iterable[str]) -> dict[str, str]:
     """For each folder, as few of its last parts as tell it from the others."""
-    parts = {folder: ["cluster"] if folder == "." else folder.split("/") for folder in folders}
-    uses = Counter("/".join(own[-length:]) for own in parts.values() for length in range(1, len(own) + 1))
-    ends = {
-        folder: ("/".join(own[-length:]) for length in range(1, len(own) + 1))
-        for folder, own in parts.items()
-    }
-    return {folder: next((end for end in own if uses[end] == 1), folder) for folder, own in ends.items()}
+
+    def ends(folder: str) -> list[str]:
+        parts = ["cluster"] if folder == "." else folder.split("/")
+        return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+
+    found = {folder: ends(folder) for folder in folders}
+    uses = Counter(end for own in found.values() for end in own)
+    return {folder: next((end for end in own if uses[end] == 1), folder) for folder, own in found.items()}
 
 
 def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
@@ -159,8 +160,8 @@ class _Search:
             if not fitting and any(
                 folder in links.applies.get(path, ()) for path in included if path in links.kustomizations
             ):
-                fitting = [one for one in syncs if one[1].name == Sync().name] or syncs
-            for path, sync in fitting[:1]:
+                fitting = syncs
+            for path, sync in sorted(fitting, key=lambda one: one[1].name != Sync().name)[:1]:
                 yield folder, Seeds(replace(sync, path=folder, file=path))
 
     def _rings(self, starts: list[str]) -> Iterator[tuple[str, Seeds]]:

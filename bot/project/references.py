@@ -81,7 +81,12 @@ class References:
 
     def is_applied(self, path: str) -> bool:
         """Files in one folder that each name it, or one above it, do not rule one another out."""
-        return not (self.applied.intersection(above(path)) <= {".", *self.applies.get(path, ())})
+        own = set(self.applies.get(path, ())) - self._applied_from_outside
+        return not self.applied.intersection(above(path)) <= {".", *own}
+
+    @cached_property
+    def _applied_from_outside(self) -> set[str]:
+        return {one for path, folders in self.applies.items() for one in folders.difference(above(path))}
 
     @cached_property
     def named_by_charts(self) -> dict[str, set[str]]:

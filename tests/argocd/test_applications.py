@@ -153,9 +153,9 @@ def test_a_list_generates_applications(repo):
         "sites/south/a.yaml": settings("south"),
     }
     nodes = installed(repo, files)
-    assert nodes.keys() == {"plain", "plain-north", "plain-south", "go", "go-north", "hard"}
+    assert nodes.keys() == {"plain", "plain-north", "plain-south", "go", "go-north", "hard", "hard-north"}
     assert [one.ref.name for one in nodes["plain-south"].objects] == ["south"]
-    assert nodes["hard"].failure.message == "daytwo does not evaluate {{ if .site }}"
+    assert nodes["hard"].failure.message == "it generates two Applications that are named hard-north"
 
 
 def test_a_change_is_found_through_an_unchanged_chart_of_applications(repo, charts):
@@ -202,10 +202,11 @@ def test_what_is_not_followed_blocks_only_if_the_change_alters_it(repo):
         + application("untouched", {"path": "untouched", "plugin": {}})
         + application("lost", {"path": "lost"})
         + application("inflating", {"path": "inflating"})
-        + application_set("sites", {"git": {"directories": [{"path": "sites/*"}]}}, "{{path.basename}}"),
+        + application_set("sites", {"scmProvider": {"gitlab": {"group": "sites"}}}, "{{repository}}"),
         "edited/main.jsonnet": "{}",
         "untouched/a.txt": "",
-        "inflating/kustomization.yaml": "{helmCharts: [{name: a}], resources: [../shared]}",
+        "inflating/kustomization.yaml": "helmCharts: [{name: a, repo: https://charts.invalid}]\n"
+        "resources: [../shared]",
         "shared/a.yaml": application("hidden", {"path": "sites/north"}),
         "lost/a.yaml": settings("lost"),
         "sites/north/a.yaml": settings("north"),

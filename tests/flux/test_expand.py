@@ -187,13 +187,19 @@ def references(path):
 
 @pytest.mark.parametrize("place", range(len(references(""))))
 def test_no_field_leads_out_of_the_repository(expand, repo, tmp_path, monkeypatch, place):
-    monkeypatch.setattr(programs, "run", lambda *_: pytest.fail("kustomize was run"))
+    def run(command, folder, *_):
+        assert not any(b"git.invalid" in one.read_bytes() for one in folder.rglob("*") if one.is_file())
+        return programs.Finished(0, b"", "")
+
+    monkeypatch.setattr(programs, "run", run)
     outside = tmp_path / "outside.yaml"
     outside.write_text(json.dumps(thing("ConfigMap", "outside")))
     (repo.path / "link.yaml").symlink_to(outside)
+    for path in ("https://user:token@git.invalid/x?ref=1", "git@git.invalid:x/y"):
+        [(_, reason, broken)] = unseen(expand({"a/kustomization.yaml": references(path)[place]}, unit("a")))
+        assert not broken
+        assert "token" not in reason
     for path, reason, broken in [
-        ("https://user:token@git.invalid/x?ref=1", "it has a remote base, https://git.invalid/x", False),
-        ("git@git.invalid:x/y", "it has a remote base, git@git.invalid:x/y", False),
         ("../../outside.yaml", "../outside.yaml leads out of the repository", True),
         (str(outside), f"{outside} is outside the repository", True),
         ("../link.yaml", "link.yaml is a link that leads out of the repository", True),
@@ -208,9 +214,8 @@ def test_the_local_part_of_a_unit_with_a_remote_base_is_built_if_it_can_be(expan
     patches = [{"patch": json.dumps(thing("Secret", "remote"))}]
     result = expand(files, unit("a"), unit("b", "a", patches=patches))
     assert [(r.applier.name, r.ref.name) for r in result.below] == [("a", "cm")]
-    assert unseen(result) == [
-        (name, "it has a remote base, https://git.invalid/base", False) for name in "ab"
-    ]
+    assert {id.name: failure.is_partial for id, failure in result.unseen.items()} == {"a": True, "b": False}
+    assert not any(failure.is_certain for failure in result.unseen.values())
 
 
 def test_links_and_built_in_plugins_work_within_the_repository(expand, repo):
@@ -229,8 +234,8 @@ def test_links_and_built_in_plugins_work_within_the_repository(expand, repo):
 @pytest.mark.parametrize(
     ("kustomization", "reason", "broken"),
     [
-        ({"helmCharts": [{"name": "x"}]}, "a inflates a Helm chart", False),
-        ({"generators": ["cm.yaml"]}, "a uses the plugin ConfigMap", False),
+        ({"helmCharts": [{"name": "x"}]}, "a has `helmCharts`, which Flux does not run", True),
+        ({"generators": ["cm.yaml"]}, "a uses the plugin ConfigMap, and Flux runs no plugins", True),
         ({"resources": ["gone.yaml"]}, "a/gone.yaml does not exist", True),
         ({"resources": ["."]}, "the kustomization in a includes itself", True),
         ({"resources": "cm.yaml"}, "`resources` of a kustomization is not a list", True),

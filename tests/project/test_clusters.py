@@ -120,7 +120,8 @@ def test_the_config_says_what_discovery_cannot(repo):
 def test_environments(repo):
     repo.chart(MAP, "size: 1\nimage: a", "charts/web", "web")
     repo.chart(MAP, "disk: 1\nimage: a", "charts/db", "db")
-    source = {"path": "charts/web", "helm": {"valueFiles": ["values-eu.yaml", "values-us.yaml"]}}
+    files = ["$own/charts/web/values-eu.yaml", "$own/charts/web/values-us.yaml"]
+    source = {"chart": "web", "helm": {"valueFiles": files}}
     layered = thing(
         "Application", "a", api="argoproj.io/v1alpha1", spec={"destination": {}, "source": source}
     )

@@ -31,8 +31,9 @@ def version(files):
 def failure(call, *arguments):
     with pytest.raises((BadInput, HostFault)) as raised:
         call(*arguments)
-    kinds = {OutOfReach: "out of reach", HostFault: "host fault"}
-    return kinds.get(raised.type, "error"), str(raised.value).partition(" (asked")[0]
+    kinds = {OutOfReach: "out of reach", HostFault: "host fault", BadInput: "error"}
+    kind = next(name for one, name in kinds.items() if isinstance(raised.value, one))
+    return kind, str(raised.value).partition(" (asked")[0]
 
 
 def digest(content):

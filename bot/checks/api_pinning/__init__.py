@@ -116,7 +116,7 @@ def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario | None
     for path in (path for path in scans if _is_reported(tree, policy, path)):
         read = partial(files.text_of, tree, path)
         found = [*occurrences.in_file(path, scans[path], joined.targets, rules, policy.id, read)]
-        found += occurrences.for_no_policy(path, scans[path], peers) if policy == peers[0] else ()
+        found += occurrences.for_no_policy(path, scans[path], peers) if policy.id == peers[0].id else ()
         yield from ((None, occurrence) for occurrence in found)
     for scenario, where, occurrence in _only_rendered(scans, seen, joined, rules):
         if not where.source or _is_reported(tree, policy, where.source):
