@@ -139,7 +139,7 @@ def _request(
             raise BadInput(f"{path}: {error}") from None
 
     name, version, url = (text_at(entry, field) for field in ("name", "version", "repo"))
-    home = join(folder, text_at(kustomization, "helmGlobals", "chartHome") or "charts")
+    home = join(folder, text_at(mapping_at(kustomization, "helmGlobals") | entry, "chartHome") or "charts")
     local = join(home, f"{name}-{version}", name) if url and version else join(home, name)
     is_remote = url and not tree.tracks(join(local, "Chart.yaml"))
     source = (

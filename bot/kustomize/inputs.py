@@ -16,7 +16,7 @@ from typing import Any, Protocol
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, blob_id, is_within, join
 from bot.kube import documents
-from bot.kube.objects import Body
+from bot.kube.objects import Body, dig
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 
@@ -170,6 +170,7 @@ class _Folder:
             **dict.fromkeys(_PLUGINS, self._plugins),
             "patchesStrategicMerge": self._merge_patch,
         }
+        kustomization = kustomization if self.flux else self._with_chart_plugins(kustomization)
         safe = {
             key: value for key, value in kustomization.items() if key not in ("helmCharts", "helmGlobals")
         }
@@ -186,6 +187,19 @@ class _Folder:
         if safe.get("openapi"):
             safe["openapi"] = self._with_path(safe["openapi"])
         self.inputs.kustomizations[self.path] = safe
+
+    def _with_chart_plugins(self, kustomization: Body) -> Body:
+        """A HelmChartInflationGenerator in a file of `generators` is one more of `helmCharts`."""
+        generators, charts = [], list(_items(kustomization, "helmCharts"))
+        for entry in _items(kustomization, "generators"):
+            is_file = not _is_inline(entry) and self.tree.is_file(path := self._find(entry))
+            plugins = documents.load_all(self.tree.read(path)) if is_file else []
+            if plugins and all(dig(one, "kind") == "HelmChartInflationGenerator" for one in plugins):
+                self._file(entry)
+                charts += plugins
+            else:
+                generators.append(entry)
+        return kustomization | {"generators": generators, "helmCharts": charts} if charts else kustomization
 
     def _find(self, reference: Any) -> str:
         if not isinstance(reference, str):
@@ -291,6 +305,8 @@ class _Folder:
     def _plugins(self, entry: Any) -> str:
         if not _is_inline(entry) and self.tree.is_folder(self._find(entry)):
             raise OutOfSight(f"{self.path} builds the settings of a plugin")
+        if not _is_inline(entry):
+            self._file(entry)  # so that it counts as read
         text = entry if _is_inline(entry) else self.tree.read(self._find(entry))
         plugins = (self._plugin(_spelled(plugin)) for plugin in documents.load_all(text))
         return self._write("".join(f"---\n{json.dumps(plugin, ensure_ascii=False)}\n" for plugin in plugins))

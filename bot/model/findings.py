@@ -222,7 +222,7 @@ class Stats:
     cache_hits: int = 0
     base_scenarios: int = 0
     clusters: int = 0
-    unreached: int = 0  # further clusters, which read none of the changed files
+    unreached: int = 0  # further clusters and scenarios, which read none of the changed files
 
     @property
     def roots(self) -> int:

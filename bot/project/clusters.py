@@ -71,6 +71,27 @@ def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
     return Seeds() if top else Seeds(files=_objects(tree, tree.below(folder)))
 
 
+def cluster_secrets(tree: Tree, folder: str) -> tuple[str, ...]:
+    """The files that declare Argo CD's clusters, less those that only another Argo CD applies."""
+    links = references(tree)
+    files = [path for path, manifest in links.manifests.items() if manifest.has_clusters]
+
+    def by_root() -> dict[str, set[str]]:
+        tops = {one: kustomization_file(tree, one) for one in clusters(tree)}
+        reached = {
+            one: links.reached([top] if top else clusters(tree)[one].files) for one, top in tops.items()
+        }
+        return {
+            one: paths.intersection(files)
+            for one, paths in reached.items()
+            if any(links.manifests[path].has_applications for path in paths & links.manifests.keys())
+        }
+
+    applied = tree.memo("cluster secrets", by_root) if files else {}
+    of_others = set().union(*applied.values()) - applied.get(folder, set())
+    return tuple(path for path in files if path not in of_others)
+
+
 def _is_under(path: str, folders: Container[str]) -> bool:
     return any(folder in folders for folder in above(path))
 

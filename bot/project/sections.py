@@ -231,7 +231,6 @@ class Clusters(_Section):
     def scenarios(self) -> Iterator[Scenario]:
         found, manifests = self._clusters(), scan(self.tree)
         names = clusters.names_of(found)
-        secrets = tuple(path for path, manifest in manifests.items() if manifest.has_clusters)
         known = {name: "kustomize" for manifest in manifests.values() for name in manifest.plugins}
         for folder, (at, entry) in found.items():
             seeds = (
@@ -239,6 +238,7 @@ class Clusters(_Section):
                 if at
                 else clusters.clusters(self.tree)[folder]
             )
+            secrets = clusters.cluster_secrets(self.tree, folder)
             scenario = Scenario(
                 folder, entry.get("name") or names[folder], "", seeds=seeds, cluster_secrets=secrets
             )

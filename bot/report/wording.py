@@ -42,17 +42,16 @@ def summary(report: Report, quote: Callable[[str], str] = printable) -> str:
 
 def effort(report: Report) -> str:
     stats = report.stats
-    charts = f"{count(stats.scenarios - stats.clusters, 'scenario')} of {count(stats.charts, 'chart')}"
-    clusters = count(stats.clusters, "cluster")
-    if stats.unreached:
-        clusters = f"{stats.clusters:,} of {count(stats.clusters + stats.unreached, 'cluster')}"
-    return (
-        charts
-        if not (stats.clusters or stats.unreached)
-        else f"{clusters} and {charts}"
-        if stats.charts
-        else clusters
-    )
+    parts = [count(stats.clusters, "cluster")] if stats.clusters else []
+    if stats.charts or not (stats.clusters or stats.unreached):
+        parts.append(
+            f"{count(stats.scenarios - stats.clusters, 'scenario')} of {count(stats.charts, 'chart')}"
+        )
+    if not stats.unreached:
+        return " and ".join(parts)
+    if not parts:
+        return f"the change reaches none of {count(stats.unreached, 'scenario')}"
+    return f"{' and '.join(parts)}; the change does not reach {stats.unreached:,} more"
 
 
 def command(report: Report, name: str) -> str:

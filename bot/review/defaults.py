@@ -16,7 +16,7 @@ def without_defaults(plan: Plan, done: Done) -> Done:
 
     def is_dropped(scenario: Scenario, base: SideResult | None, head: SideResult | None) -> bool:
         is_default = scenario.name == DEFAULT and not (scenario.values or scenario.set or scenario.seeds)
-        if not (is_default and head and head["failed"]) or _installs(head):
+        if not (is_default and head and (head["failed"] or head["fails_below"])) or _installs(head):
             return False
         # If the defaults did render, anything but a call for values is a fault of the change.
         return (not _installs(base) or head["asks_for_values"]) and any(_others(plan, done, scenario))
@@ -25,7 +25,7 @@ def without_defaults(plan: Plan, done: Done) -> Done:
 
 
 def _installs(result: SideResult | None) -> bool:
-    return bool(result and "install" in result["steps"])
+    return bool(result and "install" in result["steps"] and not result["fails_below"])
 
 
 def _others(plan: Plan, done: Done, default: Scenario) -> Iterator[bool]:
@@ -38,5 +38,5 @@ def _others(plan: Plan, done: Done, default: Scenario) -> Iterator[bool]:
             yield is_environment or bool(job.scenario.seeds)
         elif result := results[job]:
             yield any(is_within(folder, own) for folder in result["deployed"]) or (
-                is_environment and _installs(result)
+                is_environment and "install" in result["steps"]
             )

@@ -15,6 +15,7 @@ from bot.model.steps import Step
 from bot.plumbing.cache import code_version, key
 from bot.plumbing.errors import BadInput, HostFault
 from bot.plumbing.programs import OverLimit
+from bot.project.references import references
 from bot.review.outcome import UNREACHED, Outcome
 from bot.review.pairing import before_added
 from bot.review.plan import Job, Plan, timing_key
@@ -105,8 +106,12 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
 
 
 def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
-    """Whether the change may alter anything that a cluster reads. None if only work would tell."""
-    if not (plan.base and job.base and job.base == job.head and job.base.seeds and plan.skips_clusters):
+    """Whether the change may alter anything that a tree of nodes reads. None if only work would tell."""
+    if not (plan.base and job.base and job.head and job.base == job.head and plan.skips_roots):
+        return True
+    if job.head.seeds and plan.edits_charts:
+        return True
+    if not job.head.seeds and not _is_same_tree(plan, job):
         return True
     entry = recalled(
         plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None
@@ -114,6 +119,14 @@ def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
     return entry and not (
         entry.value and answers_of(plan.base, entry.asked) == answers_of(plan.head, entry.asked)
     )
+
+
+def _is_same_tree(plan: Plan, job: Job) -> bool:
+    """Whether a chart that names folders of this repository gives Helm the same on both sides."""
+    assert plan.base and job.head
+    named = references(plan.head.tree).named_by_charts.values()
+    is_same = digest_of(plan.base, job.head) == digest_of(plan.head, job.head)
+    return is_same and any(job.head.chart in charts for charts in named)
 
 
 def _counted(entry: Entry) -> Outcome:

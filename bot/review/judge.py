@@ -85,6 +85,7 @@ def _summary(rehearsal: Rehearsal) -> SideResult:
         steps=[name for name in rehearsal.snapshots if rehearsal.get(name)],
         failed=any(snapshot.failure and not snapshot.step.twin for snapshot in rehearsal.snapshots.values()),
         asks_for_values=bool(install and install.failure and install.failure.asks_for_values),
+        fails_below=any(node.failure and node.failure.is_certain for node in nodes),
         skips_releases=any(node.is_skipped for node in nodes),
         deployed=sorted({source.rpartition("/")[0] for source in sources if source}),
     )

@@ -37,6 +37,7 @@ class SideResult(TypedDict):
     steps: list[str]  # those that rendered
     failed: bool
     asks_for_values: bool  # its install fails for lack of them
+    fails_below: bool  # a node that its install names cannot be built
     skips_releases: bool  # some were not rendered, since the change cannot affect them
     deployed: list[str]  # the folders of the repository's templates that releases below the root rendered
 

@@ -106,23 +106,20 @@ class Plan:
         compare = partial(changed_files, self.base.tree, self.head.tree, folder)
         return bool(self.workspace.memo(("touches", self.base, self.head, folder), compare))
 
-    @cached_property
-    def skips_clusters(self) -> bool:
-        """Whether a cluster is left out if its outline reads no changed file.
+    @property
+    def skips_roots(self) -> bool:
+        """Whether a tree of nodes is left out if its outline reads no changed file."""
+        return not self.request.whole and sum(bool(head) for _, head, _ in self.pairs) > 1
 
-        That does not see into releases.
-        """
-        if (
-            not self.base
-            or self.request.whole
-            or sum(bool(head and head.seeds) for _, head, _ in self.pairs) < 2
-        ):
-            return False
+    @cached_property
+    def edits_charts(self) -> bool:
+        """Whether the change may reach a release's chart or values, which a cluster's outline does not see."""
+        assert self.base
         trees = self.base.tree, self.head.tree
         manifests = [manifest for tree in trees for manifest in scan(tree).values()]
         of_releases = {".daytwo", *(path for one in manifests for path in (*one.charts, *one.values_files))}
         places = {place for path in changed_files(*trees) for place in (path, *above(path))}
-        return places.isdisjoint(of_releases - {"."}) and not any(
+        return not places.isdisjoint(of_releases - {"."}) or any(
             tree.is_file(join(place, "Chart.yaml")) for place in places for tree in trees
         )
 

@@ -105,17 +105,17 @@ class ScenarioRun:
         )
 
     def outline(self) -> bool:
-        """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
-        self._is_outline, self._selection = True, Selection()
+        """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
+        self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
-        failures = (
-            [node.failure for node in install.nodes if node.failure]
-            if install and not install.failure
-            else None
-        )
-        return failures is not None and not any(
-            one.is_unknowable or (one.is_certain and not one.field) for one in failures
-        )
+        if not install or install.failure:
+            return False
+        chart = install.root.chart
+        # A chart that can tell its later releases from the first may name other nodes then.
+        if chart and (chart.usage.traits & {"revision", "number", "lookup"} or not install.children):
+            return False
+        failures = (node.failure for node in install.nodes if node.failure)
+        return not any(one.is_unknowable or (one.is_certain and not (one.field or chart)) for one in failures)
 
     def _compared(
         self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool

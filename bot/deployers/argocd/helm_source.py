@@ -15,12 +15,14 @@ from bot.kube.objects import Body, Resource, mapping_at, mappings_at, text_at
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest, ValuesLayer
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.memoize import by_content
 
 # The commit differs between the two sides, and is no part of the change.
 _REVISION = "c0ffee0123456789c0ffee0123456789c0ffee01"
 _GLOB = re.compile(r"\*\*/|\*|\?|\[[^\]\\\[]+\]")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 _MOST_WILDCARDS = 6
+_documents = by_content(documents.load_all)
 
 Files = Tree | Mapping[str, ChartFile] | None  # a repository, a packaged chart, or one that is not fetched
 
@@ -151,7 +153,7 @@ def _matching(files: Tree | Mapping[str, ChartFile], path: str) -> list[str]:
 
 def _parsed(content: bytes, name: str) -> Body:
     try:
-        layers = documents.load_all(content)
+        layers = _documents(content)
     except BadInput as error:
         raise BadInput(f"{name} is not YAML: {error}") from None
     if not all(isinstance(layer, dict) for layer in layers):
