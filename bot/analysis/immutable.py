@@ -47,7 +47,7 @@ def changes(rule: ImmutableField, live: Body, result: Body) -> list[FieldChange]
     return [
         (path, before, after)
         for path, before, after in _differences(old, new, rule.path)
-        if not any(_within(path[len(rule.path) :], exception) for exception in rule.exceptions)
+        if not any(is_within(path[len(rule.path) :], exception) for exception in rule.exceptions)
     ]
 
 
@@ -59,7 +59,7 @@ def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[FieldChange]:
             yield place, before, after
 
 
-def _within(path: FieldPath, pattern: FieldPath) -> bool:
+def is_within(path: FieldPath, pattern: FieldPath) -> bool:
     return len(path) >= len(pattern) and all(
         want in ("*", part) for part, want in zip(path, pattern, strict=False)
     )

@@ -14,6 +14,7 @@ from bot.model.snapshot import Snapshot
 
 _SIZE = ("spec", "resources", "requests", "storage")
 _IF_CLIENT_SIDE = "; if Helm 3 or Flux before 2.8 installed the release, set `apply: client` in .daytwo.yaml"
+_WITHOUT_RESIZER = ("kubernetes.io/no-provisioner", "rancher.io/local-path")
 _SCHEDULING = (
     "spec.nodeSelector",
     "spec.tolerations",
@@ -52,6 +53,17 @@ def surroundings(snapshot: Snapshot) -> Surroundings:
 
 
 def refusals(update: Update, around: Surroundings, extra: Iterable[ImmutableField] = ()) -> Iterator[Refusal]:
+    for refusal in _refusals(update, around, extra):
+        sent = [
+            one for one in refusal.changes if not any(immutable.is_within(one[0], at) for at in update.kept)
+        ]
+        if sent:
+            yield refusal._replace(changes=sent)
+
+
+def _refusals(
+    update: Update, around: Surroundings, extra: Iterable[ImmutableField] = ()
+) -> Iterator[Refusal]:
     ref = update.new.ref
     definition = around.definitions.get((ref.cluster, ref.group, ref.kind))
     by_schema = list(_custom(update, definition)) if definition else []
@@ -189,6 +201,17 @@ def _claim(update: Update, around: Surroundings) -> Iterator[Refusal]:
         yield Refusal(
             _SIZE, _change(update, *_SIZE), "cannot grow: its class allows no expansion", remedy=remedy
         )
+    elif old and new and new > old and _is_static(update, storage):
+        remedy = "keep the size, or enlarge the volume by hand and have this waived"
+        cause = "grows, but nothing may be there to resize its volume"
+        yield Refusal(_SIZE, _change(update, *_SIZE), cause, "warning", remedy)
+
+
+def _is_static(update: Update, storage: Body | None) -> bool:
+    """Whether a claim's volume was made by hand, or by a provisioner that has no resizer."""
+    if storage:
+        return storage.get("provisioner") in _WITHOUT_RESIZER
+    return any(dig(update.new.body, "spec", key) for key in ("volumeName", "selector"))
 
 
 def _marked_immutable(update: Update, _: Surroundings) -> Iterator[Refusal]:

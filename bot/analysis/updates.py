@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.cluster.storing import stored
+from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
 from bot.model.deployer import Writing
 from bot.model.snapshot import Node, Rehearsal, Snapshot
@@ -20,6 +21,7 @@ class Update:
     server_side: bool  # applied by the server, not patched by the client
     forced: bool  # deleted and created anew if the server refuses
     replaced: bool = False  # sent whole; if it is forced too, deleted and created anew whatever has changed
+    kept: tuple[FieldPath, ...] = ()
 
     @cached_property
     def result(self) -> Body:

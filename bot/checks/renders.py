@@ -6,6 +6,15 @@ A chart that installs can still fail on its second release: a `lookup` now finds
 A HelmRelease or an Application whose chart does not render, or whose repository lacks that version, is an
 error too. So is a Flux Kustomization that would not build.
 
+What a deployer builds and then refuses is an error as well:
+
+- under Flux, an encrypted Secret in a Kustomization with no `decryption`, and a HelmRepository whose `type`
+  does not fit its address;
+- under Argo CD, a repository, destination or kind that the AppProject does not permit, if that is in sight,
+  and an object with no namespace where the destination has none;
+- under Argo CD, a file outside its kustomization's folder, unless argocd-cm allows that or the base already
+  has one. For a plain overlay this is a warning.
+
 A scenario must fail when its `test-spec.yaml` says `require-failure: true`; it is rendered once.
 A scenario that cannot render cannot be checked either, so `severity` does not lower this error.
 If the base fails in the same way, or a dependency is out of reach, [`coverage`](coverage.md) reports it.
@@ -15,6 +24,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bot import deployers
 from bot.checks import Change, Check
 from bot.git.tree import join
 from bot.kube.objects import Ref
@@ -61,6 +71,15 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     for snapshot in rehearsal.at({"install", "upgrade"}.intersection(policy.steps)):
         for node, failure in snapshot.opaque.items():
             yield from [_unbuilt(snapshot.step.id, node, failure)] if failure.is_certain else ()
+        for one in deployers.objections(snapshot):
+            found = Occurrence(
+                "refused",
+                "error" if one.is_certain else "warning",
+                snapshot.step.id,
+                field=one.field,
+                key="refused",
+            )
+            yield replace(found, cause={"text": one.text, "remedy": one.remedy}).on(one.resource)
     for snapshot in rehearsal.at(policy.steps):
         if snapshot.step.id in (INSTALL, UPGRADE) or snapshot.is_deep():
             yield from _failed_releases(snapshot, rehearsal)
@@ -188,6 +207,7 @@ def _release_fails(facts: Facts) -> Message:
 MESSAGES: Messages = {
     "fails": _fails,
     "release-fails": _release_fails,
+    "refused": lambda facts: Message(facts["text"], facts["remedy"]),
     "must-fail": Message(
         "a scenario that must fail renders",
         "Restore the guard that refused these values, or drop `require-failure` from test-spec.yaml.",

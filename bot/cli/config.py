@@ -18,6 +18,11 @@ from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.schema import CONFIG
 from bot.project.starter import starter
 from bot.review.request import Request
+from collections.abc import Iterator, Sequence
+from bot.git.tree import Tree
+from bot.git.sourceignore import ArtifactTree
+from bot.kustomize.inputs import kustomization_file
+from bot.model.scenario import Scenario
 
 File = StrEnum("File", ["config", "policy"])
 
@@ -45,4 +50,15 @@ def init(repo: options.Repo = Path()) -> None:
     print(f"wrote {os.path.relpath(tree.root / config.name)}: {charts}, {count(len(scenarios), 'scenario')}")
     found = survey(Request(tree.root, store=options.local_store()))
     hosts = [f"for the bot: DAYTWO_DEPENDENCY_HOSTS='{' '.join(sorted(found.hosts))}'"] * bool(found.hosts)
-    print(*map(printable, (*found.lines(), *hosts, "next: daytwo check")), sep="\n")
+    print(*map(printable, (*found.lines(), *hosts, *_in_the_way(tree, scenarios), "next: daytwo check")), sep="\n")
+
+
+def _in_the_way(tree: Tree, scenarios: Sequence[Scenario]) -> Iterator[str]:
+    """With no kustomization.yaml, Flux takes every YAML file for a manifest, hidden ones too."""
+    is_synced = any(one.seeds and one.seeds.sync and one.seeds.sync.path == "." for one in scenarios)
+    if is_synced and not kustomization_file(tree, ".") and not ArtifactTree(tree).ignores(NAMES[0]):
+        yield (
+            f"before you commit: Flux applies this whole repository, and would fail on {NAMES[0]}. List it in "
+            ".sourceignore, together with .gitlab-ci.yml, .sops.yaml and the like: one rule there turns Flux's "
+            "default exclusions off."
+        )

@@ -1,15 +1,21 @@
 """One module for each thing that applies objects: how it writes them, and what it deletes."""
 
+from collections.abc import Iterator
+
+from bot.deployers import restrictor
+from bot.deployers.argocd import objections as argocd_objections
 from bot.deployers.argocd import rules as argocd
 from bot.deployers.argocd.rules import APPLICATION_SET, ARGOCD
+from bot.deployers.flux import objections as flux_objections
 from bot.deployers.flux import units
 from bot.deployers.flux.rules import HELM_CONTROLLER, KUSTOMIZE_CONTROLLER
 from bot.deployers.folder import KUBECTL
 from bot.deployers.helm import HELM
 from bot.deployers.operator import OPERATOR
 from bot.kube.objects import Resource, is_application
-from bot.model.deployer import Deployer
+from bot.model.deployer import Deployer, Objection
 from bot.model.scenario import Scenario
+from bot.model.snapshot import Snapshot
 
 # By the kind of the object that names a node.
 OF_KIND = {
@@ -29,3 +35,8 @@ def target_cluster(owner: Resource) -> str:
 
 def of_root(scenario: Scenario) -> Deployer:
     return KUBECTL if scenario.seeds else _BY_NAME[scenario.deployer]
+
+
+def objections(snapshot: Snapshot) -> Iterator[Objection]:
+    for find in (flux_objections.objections, argocd_objections.objections, restrictor.objections):
+        yield from find(snapshot)

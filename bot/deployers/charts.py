@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.fetch import versions
+from bot.fetch.download import NotFound
 from bot.fetch.history import OWN_HISTORY, History
 from bot.git.tree import Tree, blob_id, join
 from bot.helm import values
@@ -13,11 +14,12 @@ from bot.helm.fetcher import Fetcher, GitRef
 from bot.helm.inputs import Inputs, ReleaseSpec, local_files
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
+from bot.kube import documents
 from bot.kube.objects import Body
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
 from bot.plumbing.cache import Cache, Memo, key
-from bot.plumbing.errors import BadInput
+from bot.plumbing.errors import BadInput, OutOfReach
 
 
 class Charts:
@@ -41,9 +43,16 @@ class Charts:
         local = None if request.source.url else tree
         given = key(request.name, request.source, request.values, request.assignments, request.values_files)
         try:
-            return self._memo((given, local, flux), partial(self._load, request, tree, flux))
-        except BadInput:
+            return self._memo(
+                (given, local, flux, bool(request.without_schema)), partial(self._load, request, tree, flux)
+            )
+        except BadInput as error:
             self.is_settled = False
+            if isinstance(error, NotFound) and request.has_login:
+                cause = f"{error}; the cluster logs in there, and may see more"
+                raise OutOfReach(
+                    cause, "Log in with `helm repo add --username` or `helm registry login`."
+                ) from None
             raise
 
     def of_spec(self, spec: ReleaseSpec) -> LoadedChart:
@@ -51,7 +60,9 @@ class Charts:
 
     def packaged(self, source: ChartSource) -> Mapping[str, ChartFile]:
         """The files of a chart in a chart repository or a registry."""
-        files = self.fetcher.chart(source.url, source.chart, source.version, source.digest, source.layer)
+        files = self.fetcher.chart(
+            source.url, source.chart, source.version, source.digest, source.layer, source.tags
+        )
         self.is_settled &= bool(source.digest) or versions.is_exact(source.version)
         return files
 
@@ -82,6 +93,10 @@ class Charts:
             readable = {path: partial(tree.read, path) for path in paths if tree.is_file(path)}
         if request.values_files:
             files = {**files, "values.yaml": _as_file(_defaults(request.values_files, readable))}
+        if request.without_schema:
+            files = {
+                name: one for name, one in files.items() if not f"/{name}".endswith("/values.schema.json")
+            }
         spec = ReleaseSpec(request.name, files, (_as_file(request.values),), request.assignments)
         return self.of_spec(spec)
 
@@ -91,7 +106,10 @@ def _defaults(wanted: tuple[str, ...], readable: Mapping[str, Callable[[], bytes
     for entry in wanted:
         path = join(entry.rstrip("?").lstrip("/"))
         if path in readable:
-            layers.append(values.of_file(readable[path]()))
+            try:
+                layers += documents.load_all(readable[path]())
+            except BadInput as error:
+                raise BadInput(f"the values file {path} is not YAML: {error}") from None
         elif not entry.endswith("?"):
             raise BadInput(f"the values file {path} does not exist")
     return values.merged(layers)

@@ -21,6 +21,10 @@ _CUSTOMARY = re.compile(
 )
 
 
+# Any chart in its namespace may render one of these, for a route, an autoscaler or a binding to name.
+OF_CHARTS = ("Service", "Deployment", "StatefulSet", "Role", "ServiceAccount")
+
+
 class Name(NamedTuple):
     """An object as another names it: most references leave the API group out."""
 

@@ -84,7 +84,11 @@ class _Releasing:
         order, charts = self._order, self._context.charts
         assert charts
         try:
-            return self._released(charts.load(order.request, order.tree, order.deployer.has_history))
+            # What is deployed is only ever upgraded, so an install may go by either setting.
+            request = order.request
+            if self._old and "upgrade" not in request.without_schema:
+                request = replace(request, without_schema=())
+            return self._released(charts.load(request, order.tree, order.deployer.has_history))
         except OutOfReach as error:
             return replace(self._node, failure=Failure.of(error))
         except OutOfSight as error:

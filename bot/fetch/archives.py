@@ -23,7 +23,8 @@ class Wanted(NamedTuple):
     url: str
     name: str
     version: str  # a constraint, a tag or a digest
-    layer: str = ""  # a media type
+    layer: str = ""  # a media type, or `*` for the first layer
+    tags: str = ""  # a regular expression
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Archives:
     def _get(self, wanted: Wanted) -> tuple[str, ChartFile]:
         """A version is fetched once. A range or a tag such as `latest` is looked up once an hour."""
         source = _source(wanted, Client(self.network))
-        identity = source.url, wanted.name, wanted.layer
+        identity = source.url, wanted.name, wanted.layer, wanted.tags
         version, hour = wanted.version, time.time() // _RANGE_SECONDS
 
         def download() -> str:
@@ -72,7 +73,7 @@ def _source(wanted: Wanted, client: Client) -> ChartIndex | Registry:
         raise BadInput(f"{wanted.name!r} cannot be the name of a chart")
     own = own if url == written else None  # the password is not the mirror's
     if url.startswith("oci:") or written.startswith("oci:"):
-        return Registry(url, wanted.name, client, own, wanted.layer)
+        return Registry(url, wanted.name, client, own, wanted.layer, wanted.tags)
     return ChartIndex(url, wanted.name, client, own)
 
 

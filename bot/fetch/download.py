@@ -36,6 +36,10 @@ _URL = re.compile(
 )
 
 
+class NotFound(BadInput):
+    """A server says 404, as some do to a stranger for what is private."""
+
+
 class Answer(NamedTuple):
     status: int
     headers: Mapping[str, str]
@@ -48,7 +52,9 @@ class Answer(NamedTuple):
             remedy = "Log in with `helm repo add --username` or `helm registry login`, or check the address"
             raise OutOfReach(cause, f"{remedy}: registries answer the same for a chart that does not exist.")
         if self.status != 200:
-            raise BadInput(f"{cause}; check the chart's address, name and version")
+            raise (NotFound if self.status == 404 else BadInput)(
+                f"{cause}; check the chart's address, name and version"
+            )
         return self.content
 
 
@@ -162,13 +168,17 @@ class Client:
         adapter = requests.adapters.HTTPAdapter()
         settings: Mapping[str, Any] = requests.Session().merge_environment_settings(url, {}, True, True, None)
         content = bytearray()
+        # Some servers call an archive's own compression an encoding. Helm and Flux leave it on.
+        is_archive = url.partition("?")[0].endswith((".tgz", ".tar.gz"))
         try:
             request = requests.Request(
-                "GET", url, headers | {"Accept-Encoding": "gzip", "User-Agent": "daytwo"}
+                "GET",
+                url,
+                headers | {"Accept-Encoding": "identity" if is_archive else "gzip", "User-Agent": "daytwo"},
             )
             wait = min(self.time_left(url), 30)
             with adapter.send(request.prepare(), timeout=(min(wait, 10), wait), **settings) as response:
-                while chunk := response.raw.read1(limits.MB, decode_content=True):
+                while chunk := response.raw.read1(limits.MB, decode_content=not is_archive):
                     content += chunk
                     self.time_left(url)
                     if len(content) > limits.CHART_SIZE:

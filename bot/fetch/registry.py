@@ -8,10 +8,13 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
+
 from bot.fetch import logins, versions
-from bot.fetch.download import Answer, Client, resolved, shown, verify_digest
+from bot.fetch.download import Answer, Client, NotFound, resolved, shown, verify_digest
 from bot.kube.objects import dig, mappings_at, texts_at
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
+from bot.kube.objects import text_at
+from bot.kube.cel import patterns
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
@@ -27,7 +30,7 @@ class Registry:
     """With no `name`, the URL includes the chart and tags are read as an OCIRepository reads them."""
 
     def __init__(
-        self, url: str, name: str, client: Client, authorization: str | None, layer: str = ""
+        self, url: str, name: str, client: Client, authorization: str | None, layer: str = "", tags: str = ""
     ) -> None:
         scheme, _, place = url.partition("://")
         host, _, path = place.partition("/")
@@ -40,6 +43,7 @@ class Registry:
         self._shown = f"oci://{self._host}/{self._repository}"
         self._name = name
         self._layer = layer
+        self._filter = tags
         self._client = client
         self._own = authorization
         self._authorization: str | None = None
@@ -58,9 +62,10 @@ class Registry:
         layers = mappings_at(_json(self._manifest(version)), "layers")
         types = {str(layer.get("mediaType")): str(layer.get("digest")) for layer in reversed(layers)}
         packed = [name for name in reversed(types) if name.endswith("gzip")]  # so not the provenance
+        types["*"] = text_at([*layers, {}][0], "digest")
         digest = types.get(self._layer or (_CHART_LAYER if _CHART_LAYER in types else [*packed, ""][0]), "")
         if not DIGEST.fullmatch(digest):
-            lack = f"has no layer of type {self._layer}" if self._layer else "is not a Helm chart"
+            lack = f"has no layer of type {self._layer}" if self._layer.strip("*") else "is not a Helm chart"
             raise BadInput(f"version {version} at {self._shown} {lack}")
         return self._get(f"{self.url}/blobs/{digest}", partial(verify_digest, digest)).body()
 
@@ -74,7 +79,8 @@ class Registry:
         known = []
         with suppress(BadInput, HostFault):  # the list only adds a hint
             known = self._versions()
-        raise versions.lacking(self._shown, version, known)
+        lack = versions.lacking(self._shown, version, known)
+        raise lack if known else NotFound(str(lack))
 
     def _versions(self) -> list[str]:
         """The tags that a range can choose. Helm takes no leading `v`; an OCIRepository does."""
@@ -82,7 +88,8 @@ class Registry:
         return [tag for tag in self._tags() if versions.is_strict(tag.removeprefix(prefix))]
 
     def _tags(self) -> list[str]:
-        return self._client.network.once(("tags", self.url, self._own), self._list_tags)
+        tags = self._client.network.once(("tags", self.url, self._own), self._list_tags)
+        return [tag for tag in tags if not self._filter or patterns.matches(tag, self._filter)]
 
     def _list_tags(self) -> list[str]:
         found = []

@@ -1,14 +1,14 @@
-"""A repository as Flux packs it: less what `.sourceignore` lists (fluxcd/pkg, sourceignore)."""
+"""A repository as Flux packs it: less its links and what `.sourceignore` lists (fluxcd/pkg, sourceignore)."""
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Any
 
-from bot.git.tree import Kind, Tree, join
+from bot.git.tree import Kind, Tree, is_within, join
 from bot.plumbing.errors import BadInput
 
 _ALWAYS = {".gitignore", ".gitmodules", ".gitattributes"}
@@ -21,20 +21,23 @@ _BY_DEFAULT = re.compile("|".join(map(translate, _DEFAULTS)))
 
 
 class ArtifactTree(Tree):
-    """`ignore` is a GitRepository's `spec.ignore`, whose rules come last."""
+    """`ignore` is a GitRepository's `spec.ignore`, whose rules come last, and `only` its `sparseCheckout`."""
 
     is_packed = True
 
-    def __init__(self, tree: Tree, ignore: str = "") -> None:
+    def __init__(self, tree: Tree, ignore: str = "", only: Sequence[str] = ()) -> None:
         self.commit = tree.commit
         self.is_fetched = tree.is_fetched
         self._tree = tree
         self._ignore = ignore
+        self._only = [join(folder.strip("/")) for folder in only]
         self._kinds: dict[str, Kind | None] = {}
 
     def kind_at(self, path: str) -> Kind | None:
         if path not in self._kinds:
             kind = self._tree.kind_at(path)
+            if kind == "link" or not self._is_checked_out(path):
+                kind = None
             # Flux judges each file, so a later `!rule` can bring one back from an ignored folder.
             if kind and path != "." and not self._tree.is_packed and self._is_ignored(path, kind == "folder"):
                 kind = kind if kind == "folder" and self.names_at(path) else None
@@ -66,8 +69,17 @@ class ArtifactTree(Tree):
         """BadInput if the repository has that path and the artifact does not."""
         real = self._tree.resolve(path)
         if self._tree.kind_at(real) and not self.kind_at(self.resolve(path)):
-            why = "an ignore rule lists it" if self._has_rules else "its default exclusions list it"
-            raise BadInput(f"Flux leaves {path} out of the repository's artifact: {why} (see .sourceignore)")
+            lists = "an ignore rule lists it" if self._has_rules else "its default exclusions list it"
+            why = f"{lists} (see .sourceignore)" if self._is_checked_out(path) else "see `sparseCheckout`"
+            why = why if real == path else "it packs no links"
+            raise BadInput(f"Flux leaves {path} out of the repository's artifact: {why}")
+
+    def ignores(self, file: str) -> bool:
+        return self._is_ignored(file, False)
+
+    def _is_checked_out(self, path: str) -> bool:
+        is_above = path == "." or any(is_within(folder, [path]) for folder in self._only)
+        return not self._only or is_above or is_within(path, self._only)
 
     def _file(self, path: str) -> str:
         self.require(path)

@@ -44,9 +44,9 @@ class Fetcher:
         return self._network.once(("file", url), lambda: Client(self._network).get(url).body())
 
     def chart(
-        self, url: str, name: str, version: str, digest: str = "", layer: str = ""
+        self, url: str, name: str, version: str, digest: str = "", layer: str = "", tags: str = ""
     ) -> Mapping[str, ChartFile]:
-        """`name` is empty if an oci:// URL includes the chart. `layer` is a `layerSelector`'s media type.
+        """`name` is empty if an oci:// URL includes the chart. `layer` and `tags` are a ChartSource's.
 
         In a registry, a whole version is a tag; `=1.2.3` is a range, which an OCIRepository's `v1.2.3` fits.
         """
@@ -54,7 +54,7 @@ class Fetcher:
         digest = digest or pinned
         if digest and not DIGEST.fullmatch(digest):
             raise BadInput(f"{digest!r} is not a digest: sha256: and 64 hex digits")
-        chosen, archive = self._archives.get(Wanted(url, name, digest or version, layer))
+        chosen, archive = self._archives.get(Wanted(url, name, digest or version, layer, tags))
         title = f"{name or download.shown(url)} {chosen}"
         return self._network.once(("files", title, archive.digest), partial(packaged_files, title, archive))
 

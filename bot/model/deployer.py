@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
 
 
@@ -13,6 +14,7 @@ class Write(NamedTuple):
     server_side: bool  # applied by the server, not patched by the client
     forced: bool = False  # deleted and created anew if the server refuses
     replaced: bool = False  # sent whole; if it is forced too, deleted and created anew whatever has changed
+    kept: tuple[FieldPath, ...] = ()  # fields that are sent with their live values; `*` is any index
 
 
 class Writing(NamedTuple):
@@ -33,6 +35,16 @@ class Options(NamedTuple):
     crds: str = "Create"  # or Skip, or CreateReplace
 
 
+class Objection(NamedTuple):
+    """Why a deployer will not apply something that it has built."""
+
+    resource: Resource
+    field: FieldPath
+    text: str  # holds no values but names
+    remedy: str
+    is_certain: bool = True
+
+
 @dataclass(frozen=True)
 class Deployer:
     name: str
@@ -47,6 +59,7 @@ class Deployer:
     outliving: str = ""
     # Given the node's object, a live one, and whether the node is deleted: whether a person has to delete it.
     waits: Callable[[Body, Body, bool], bool] = lambda *_: False
+    empties: Callable[[Body], bool] = lambda _: True  # given that object: it prunes all at once, unasked
     reruns: Callable[[Resource], bool] = lambda _: False  # a hook that each upgrade deletes and creates
     overlooks: Callable[[Body, Resource], bool] = lambda *_: False  # a difference in it starts no release
     # Given that object, and whether it is an upgrade.

@@ -13,8 +13,9 @@ class ChartSource(NamedTuple):
     version: str = ""
     digest: str = ""  # of an OCI manifest; in this repository, of the chart's files
     git_ref: tuple[str, ...] | None = None  # set for git: branch, tag, semver, name and commit
-    layer: str = ""  # the media type of the OCI layer
+    layer: str = ""  # the media type of the OCI layer; `*` is the first layer
     ignore: str = ""  # a GitRepository's rules for the files to leave out
+    tags: str = ""  # in a registry, a regular expression for the tags that may be chosen
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.chart or self.url.rpartition("/")[2], self.version)))
@@ -43,6 +44,8 @@ class ReleaseRequest:
     metadata: Body = field(default_factory=dict)  # the labels and annotations that every object gets
     storage: str = ""  # the namespace of the release's history
     unknown: tuple[str, ...] = ()  # further layers of values, which cannot be read
+    without_schema: tuple[str, ...] = ()  # the actions that skip values.schema.json: install, upgrade
+    has_login: bool = field(default=False, compare=False)  # the deployer logs in to the chart's repository
     layers: tuple[ValuesLayer, ...] = field(default=(), compare=False)  # the last one wins
     version_at: tuple[Resource, FieldPath] | None = field(default=None, compare=False)
 

@@ -138,6 +138,9 @@ class Node:
     # first.
     state: Literal["applied", "idle", "reinstalled"] = field(default="applied", kw_only=True)
     chart: RenderedChart | None = field(default=None, kw_only=True)
+    outside: tuple[str, ...] = field(
+        default=(), kw_only=True
+    )  # the files that kustomize's restrictor refuses
 
     @property
     def id(self) -> Ref | None:

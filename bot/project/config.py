@@ -12,7 +12,9 @@ from bot.model.findings import Location
 from bot.model.scenario import Project, WaiverRule
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, CannotCheck
+from bot.plumbing.phrases import quoted
 from bot.project import discovery, reading, schema
+from bot.project.manifests import scan
 from bot.project.reading import Document
 from bot.project.sections import Charts, Clusters, Entry, slashed
 from bot.project.validation import Problem, refuse
@@ -44,7 +46,12 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
     document = _read(config) if config else Document(NAMES[0], {})
     sections = Charts(tree, document, lenient).scenarios(), Clusters(tree, document, lenient).scenarios()
     scenarios = tuple(islice(chain(*sections), limits.SCENARIOS + 1))
+    shared: Entry = {
+        "schemas": tuple(_catalogs(tree, document, lenient)),
+        "lifts_restrictor": any(one.lifts_restrictor for one in scan(tree).values()),
+    }
     refuse(document.problems)
+    scenarios = tuple(replace(one, **shared) for one in scenarios)
     if len(scenarios) > limits.SCENARIOS:
         raise CannotCheck(
             f"more than {limits.SCENARIOS:,} scenarios; list fewer under `charts` in {NAMES[0]}"
@@ -54,6 +61,16 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
         for index, entry in enumerate(document.value.get("waivers", ()))
     )
     return Project(scenarios, tuple(waivers), document.value.get("mode") == "advisory")
+
+
+def _catalogs(tree: Tree, document: Document, lenient: bool) -> Iterator[str]:
+    for index, entry in enumerate(document.value.get("schemas", ()) if document.is_sound("schemas") else ()):
+        if "://" in entry:
+            yield entry.rstrip("/")
+        elif tree.is_folder(folder := join(entry.replace("\\", "/"))):
+            yield folder
+        elif not lenient:
+            document.object_to(("schemas", index), f"no folder at {quoted(entry)}")
 
 
 def excluded(tree: Tree, config: ConfigFile) -> set[str]:

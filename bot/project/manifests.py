@@ -57,10 +57,8 @@ def scan(tree: Tree) -> dict[str, Manifest]:
     """By path, the files that declare something. A file that two commits share is read once."""
     if len(_by_blob) > _MOST_REMEMBERED:
         _by_blob.clear()
-    found = ((path, _manifest(tree, path)) for path in _candidates(tree))
-    return tree.memo(
-        "manifests", lambda: {path: manifest for path, manifest in found if manifest != _NOTHING}
-    )
+    found = ((path, manifest_at(tree, path)) for path in _candidates(tree))
+    return tree.memo("manifests", lambda: {path: manifest for path, manifest in found if manifest})
 
 
 def is_deployed(path: str) -> bool:
@@ -83,14 +81,15 @@ def _candidates(tree: Tree, of_kustomize: bool = False) -> Iterator[str]:
             yield path
 
 
-def _manifest(tree: Tree, path: str) -> Manifest:
+def manifest_at(tree: Tree, path: str) -> Manifest | None:
+    """None if the file declares nothing of the kind."""
     try:
         digest = tree.digest(path)
         if (found := _by_blob.get(digest)) is None:
             found = _by_blob[digest] = _parsed(tree.read(path))
     except BadInput:
-        return _NOTHING
-    return found
+        return None
+    return None if found == _NOTHING else found
 
 
 def may_apply_others(tree: Tree, path: str) -> bool:

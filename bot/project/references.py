@@ -11,10 +11,10 @@ from bot.git.tree import Tree, above, join, parent
 from bot.helm.dependencies.declared import local_folders
 from bot.kube import documents
 from bot.kube.objects import dig, mappings_at, text_at, texts_at
-from bot.kustomize.inputs import kustomization_file
+from bot.kustomize.inputs import FILE_NAMES, kustomization_file
 from bot.plumbing.errors import BadInput
 from bot.project import discovery
-from bot.project.manifests import fixed_start, from_root, kustomization_files, scan
+from bot.project.manifests import fixed_start, from_root, is_deployed, kustomization_files, manifest_at, scan
 
 _INCLUDES = ("resources", "bases", "components", "generators", "transformers")
 _PATH_IN_TEMPLATE = re.compile(r"""\b(?:path|chart)["']?: *["']?((?:\./)?[\w][\w./-]*(?:\{\{)?)""")
@@ -22,17 +22,29 @@ _PATH_IN_TEMPLATE = re.compile(r"""\b(?:path|chart)["']?: *["']?((?:\./)?[\w][\w
 
 class References:
     def __init__(self, tree: Tree) -> None:
-        self._tree, self.manifests = tree, scan(tree)
+        self._tree, self.manifests = tree, dict(scan(tree))
         self.kustomizations: dict[str, Any] = {}
         self.includes: dict[str, list[str]] = {}  # from each kustomization file
         self.includers: dict[str, list[str]] = defaultdict(list)
         self.patches: set[str] = set()
-        self.applies = {path: set(one.applies) for path, one in self.manifests.items() if one.applies}
-        for path in kustomization_files(tree):
-            with suppress(BadInput):
-                self._add(path, documents.parsed(tree.read(path)))
-            self.kustomizations.setdefault(path, {})
+        self.applies: dict[str, set[str]] = {}
+        # What a kustomization includes is deployed, whatever its folder is called.
+        for path in _closure(kustomization_files(tree), self._read):
+            if not is_deployed(path) and (manifest := manifest_at(tree, path)):
+                self.manifests[path] = manifest
+        for path, manifest in self.manifests.items():
+            if manifest.applies:
+                self.applies.setdefault(path, set()).update(manifest.applies)
         self.applied = {folder for folders in self.applies.values() for folder in folders}
+
+    def _read(self, path: str) -> list[str]:
+        """Notes a kustomization, and gives the files that it includes."""
+        if path.rpartition("/")[2] not in FILE_NAMES:
+            return []
+        with suppress(BadInput):
+            self._add(path, documents.parsed(self._tree.read(path)))
+        self.kustomizations.setdefault(path, {})
+        return self.includes.get(path, [])
 
     def _add(self, path: str, body: Any) -> None:
         tree, folder = self._tree, parent(path)

@@ -144,6 +144,10 @@ CONFIG = {"$schema": DIALECT, "title": ".daytwo.yaml"} | record(
         "version": {"description": "The version of this format: 1.", "type": "integer", "enum": [1]},
         "mode": text("With `advisory` the bot reports but never blocks. Default: `gate`.")
         | {"enum": ["gate", "advisory"]},
+        "schemas": texts(
+            "Folders or https addresses that hold GROUP/KIND_VERSION.json, in lower case: "
+            "the schemas of custom kinds whose CRD is not in sight."
+        ),
         "charts": records("Default: every chart in the repository.", _CHART),
         "clusters": records("Default: every cluster that is discovered.", _CLUSTER),
         "waivers": records("Findings that are accepted.", _WAIVER),

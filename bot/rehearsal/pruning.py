@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bot import deployers
 from bot.kube.objects import Body, Ref, Resource, is_application, is_application_set, is_helm_release
-from bot.model.snapshot import Snapshot
+from bot.model.snapshot import Node, Snapshot
 
 
 class Pruned(NamedTuple):
@@ -48,7 +48,7 @@ def by_children(snapshot: Snapshot) -> Iterator[Pruned]:
     goes_on = (node for node in snapshot.children.values() if node.state != "reinstalled")
     applied = {(node.id, one.ref) for node in goes_on for one in node.held}
     waiting = [
-        Pruned(ref, id, False, node.deployer.waits(node.spec, live.get(ref, {}), False))
+        Pruned(ref, id, False, _waits(node, live.get(ref, {})))
         for id, inventory in inventories.items()
         if (node := snapshot.children.get(id)) and node.owner and node.is_built
         if node.deployer.prunes(node.spec) and node.state != "idle"
@@ -79,6 +79,12 @@ def by_children(snapshot: Snapshot) -> Iterator[Pruned]:
             yield pruned
             if pruned.ref not in snapshot.by_ref:
                 delete(pruned.ref, pruned.waits)
+
+
+def _waits(node: Node, live: Body) -> bool:
+    return node.deployer.waits(node.spec, live, False) or not (
+        node.objects or node.deployer.empties(node.spec)
+    )
 
 
 def _left_behind(snapshot: Snapshot) -> list[Ref]:

@@ -113,7 +113,7 @@ class Plan:
 
     @cached_property
     def edits_charts(self) -> bool:
-        """Whether the change may reach a release's chart or values, which a cluster's outline does not see."""
+        """Whether the change may reach a release's chart or values, which an outline does not see."""
         assert self.base
         trees = self.base.tree, self.head.tree
         manifests = [manifest for tree in trees for manifest in scan(tree).values()]

@@ -19,8 +19,6 @@ from bot.model.snapshot import Node, Rehearsal, Snapshot
 
 # Without a render, it is not known which of these a chart looks up or needs a key of.
 _READ_BY_CHARTS = ("Secret", "ConfigMap")
-# Any chart in its namespace may render one of these, for a route, an autoscaler or a binding to name.
-_REACHED = ("Service", "Deployment", "StatefulSet", "Role", "ServiceAccount")
 
 
 class Selection(NamedTuple):
@@ -84,7 +82,7 @@ def _related(before: Snapshot, after: Snapshot, altered: set[Ref]) -> Iterator[R
     places |= {
         (ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS
     }
-    places |= {(name.cluster, name.namespace) for name in sought if name.kind in _REACHED}
+    places |= {(name.cluster, name.namespace) for name in sought if name.kind in named.OF_CHARTS}
     names = {ref.name for ref in come_or_gone} | {name.name for name in sought}
     for id, node in skipped.items():
         assert node.owner

@@ -24,12 +24,10 @@ _REMEDIES = {
     "lost": _KEEP,
     "order": "Sort what `keys` gives (`keys $map | sortAlpha`), or range over the map itself, which is "
     "sorted.",
-    "blind": "Take the value from the chart's values or from an existing Secret, or have a hook create it "
-    "once.",
+    "blind": "Take the value from the chart's values or from an existing Secret.",
     "clock": "Leave `now` out of the manifest. To restart pods when their configuration changes, annotate "
     "them with its checksum.",
-    "revision": "Unless it is meant to change at each release, leave `.Release.Revision` out, or keep it to "
-    "hooks.",
+    "revision": "Unless it is meant to change at each release, leave `.Release.Revision` out.",
     "lookup": "Write back exactly what `lookup` gave: a Secret's `data` is base64 already, and an object "
     "left out of the manifest is deleted.",
     "flip": "Unless it is meant, render the same text at the install as afterwards.",

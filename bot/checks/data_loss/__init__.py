@@ -17,7 +17,11 @@ for `kustomize.toolkit.fluxcd.io/prune: disabled`; `prune` and `deletionPolicy` 
 
 **It is a warning** when such an object, or a HelmRelease, moves between units and nothing makes the new
 unit apply it before the old one prunes it; and when a Secret stays but loses a generated value, as it does
-when a key is renamed. What a unit applies [out of sight](../flux.md#what-is-not-seen) is not judged.
+when a key is renamed. So it is when a Kustomization changes its path or source, and the old one no longer
+holds the object: Flux may build the old spec at the new commit first. And so it is when a database's storage
+changes under `force`: if its operator refuses, Flux recreates it empty.
+
+What a unit applies [out of sight](../flux.md#what-is-not-seen) is not judged.
 """
 
 from collections.abc import Iterator

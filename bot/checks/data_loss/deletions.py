@@ -1,5 +1,6 @@
 """The objects that a release deletes, and why."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple
 
 from bot import deployers
 from bot.analysis.refusals import refusals, surroundings
-from bot.analysis.updates import updates
+from bot.analysis.updates import Update, updates
 from bot.deployers.flux import releases
-from bot.kube import documents, edges, fields
+from bot.deployers.flux.model import dropped_meanwhile
+from bot.kube import documents, edges, fields, quantities
 from bot.kube.objects import Body, Ref, Resource, dig, is_application, is_application_set, is_helm_release
 from bot.model.deployer import Deployer
 from bot.model.snapshot import Rehearsal, Snapshot
@@ -22,6 +24,9 @@ CONTENTS = {
     ("", "Namespace"): "contents",
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "instances",
 }
+
+
+_STORAGE = re.compile(r"(?i)(?<!ephemeral-)storage|volumeClaim|persist|pvc|\.volume\.")
 
 
 class Deletion(NamedTuple):
@@ -44,6 +49,11 @@ def deletions(rehearsal: Rehearsal, snapshot: Snapshot) -> Iterator[Deletion]:
     for pruned in pruning.by_children(snapshot):
         if deletion := release.by_node(pruned):
             yield _done_by(deployers.OF_KIND[pruned.node.kind], deletion, pruned.with_node, pruned.waits)
+    for ref, node in dropped_meanwhile(snapshot):
+        live = snapshot.before.objects.get(ref)
+        if live and ref in snapshot.by_ref and not node.deployer.protects(live) and contents(ref, live):
+            deletion = Deletion(ref, "old-spec", {"pruner": str(node.id)}, certain=False, returns=True)
+            yield _done_by(node.deployer, deletion, False, False)
     yield from _rerun_hooks(snapshot, set(left))
     yield from _forced(rehearsal, snapshot)
 
@@ -203,3 +213,17 @@ def _forced(rehearsal: Rehearsal, snapshot: Snapshot) -> Iterator[Deletion]:
             refused = [refusal for refusal in refusals(update, around()) if refusal.severity == "error"]
             if lines := [f"{fields.spell(refusal.field)} {refusal.cause}" for refusal in refused]:
                 yield Deletion(update.new.ref, "forced", {"refusals": lines}, returns=True)
+            elif lines := list(_storage_changes(update)):
+                yield Deletion(update.new.ref, "may-be-forced", {"refusals": lines}, False, returns=True)
+
+
+def _storage_changes(update: Update) -> Iterator[str]:
+    """An operator's webhook commonly refuses any change to a database's storage but a larger size."""
+    if contents(update.new.ref, update.live) != "database":
+        return
+    for path, old, new in fields.differences(
+        update.written.get("spec"), update.new.body.get("spec"), ("spec",)
+    ):
+        was, now = quantities.amount(old), quantities.amount(new)
+        if _STORAGE.search(fields.spell(path)) and not (was and now and now >= was):
+            yield f"{fields.spell(path)} changes, which its operator may refuse"

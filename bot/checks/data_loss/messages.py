@@ -36,6 +36,8 @@ _REASONS = {
     "changed-application": "it moved, and its old Application prunes it unless the new one is first",
     "replaced": "`Force=true,Replace=true` recreates it at every sync",
     "forced": "a change is refused, and force recreates it",
+    "may-be-forced": "if the change to its storage is refused, force recreates it",
+    "old-spec": "its Kustomization may build its old path at the new commit first, and prune it",
 }
 
 
@@ -52,6 +54,8 @@ def _remedy(reason: str, protection: str) -> str:
         "sync-hook": "make it a regular object; a sync-wave can put it first",
         "replaced": "take these sync options off it",
         "forced": "leave that field as it is",
+        "may-be-forced": "leave its storage as it is, or take `force` off, so that a refusal only fails",
+        "old-spec": "keep it in the old path too, and take it out of there in a later merge",
     }.get(reason, keep)
 
 

@@ -19,7 +19,8 @@ Each object is compared with what the release before left in the cluster: at `up
   Flux uninstalls the old release. It does not for another chart with
   `chartNameChangeStrategy: InPlaceUpdate`.
 - **What depends on the cluster** is a warning: a class or volume newly named on a claim, a claim whose
-  `storageClassName` is null, Cluster API's templates, a Job that its `ttlSecondsAfterFinished` may have
+  `storageClassName` is null, one that grows although its volume was made by hand or has no resizer,
+  Cluster API's templates, a Job that its `ttlSecondsAfterFinished` may have
   removed (a note, if within ten minutes).
 
 Objects that Flux recreates (`force` on the Kustomization or on the object) or leaves alone are exempt, as
@@ -63,6 +64,7 @@ PARAMETERS = {
     },
 }
 
+_HOLDING_DATA = ("StatefulSet", "PersistentVolumeClaim")
 _SHORT_LIFE = 600
 _CHANGES_SHOWN = 6
 _WIDTH = 160
@@ -128,7 +130,11 @@ def _occurrences(
         for path, *sides in changes[:_CHANGES_SHOWN]
     ]
     is_built = update.new.applier and is_kustomization(update.new.applier)
-    advice = variant("force" if is_built else "job" if ref.kind == "Job" else None)
+    # Another name, or `force`, would cure the refusal by deleting what the object holds.
+    holds_data = ref.kind in _HOLDING_DATA
+    advice = variant(
+        ref.kind if holds_data else "force" if is_built else "job" if ref.kind == "Job" else None
+    )
     cause = {"kind": ref.kind, "refusal": refusal.cause}
     evidence = {"changes": details, "more": len(changes[_CHANGES_SHOWN:]), "advice": refusal.remedy or advice}
     found = Occurrence("refused", refusal.severity, field=refusal.field, cause=cause, evidence=evidence)

@@ -5,7 +5,10 @@ from bot.model.messages import Facts, Message, Messages, code_of
 _REMEDIES = {
     "force": "give the object a new name, or set `force: true` on its Kustomization so that Flux "
     "recreates it",
-    "job": "make the Job a hook, or put the revision in its name, so that each release creates a new one",
+    "job": "make the Job a hook, so that each release creates a new one",
+    "StatefulSet": "leave the field as it is. To change it, delete the StatefulSet with `--cascade=orphan` "
+    "just before the upgrade, which keeps its pods and claims, and have this waived",
+    "PersistentVolumeClaim": "leave the field as it is; to change it, add a second claim and copy the data",
 }
 _ORIGINS = {"hook": "as a hook", "crds": "from crds/", "manifest": "through Flux"}
 

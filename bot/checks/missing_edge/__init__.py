@@ -11,6 +11,10 @@ a kind that the base renders without providing it.
   an error when the unit cannot do without the object and nothing unseen may provide it.
 - **A Namespace that nothing provides** is a warning, unless a Kustomization that is not seen may hold it.
 
+Under Argo CD, **an object that needs something of a later sync wave or hook phase** of its Application is an
+error: its Namespace, its CRD, or what the pods of a workload mount and read. Its wave never gets healthy, so
+the later one never starts. It is a warning if the base has made that object: only a new cluster is stuck.
+
 For a cluster's folder, a fault that shows only on an empty cluster is a warning, one for each provider.
 
 A HelmRelease whose chart is not rendered and is named like an API group (`cert-manager` for
@@ -28,6 +32,7 @@ from functools import cache, partial
 from bot.analysis.opaque import Opaque
 from bot.analysis.units import Units, units_at
 from bot.checks import Change, Check
+from bot.checks.missing_edge import waves
 from bot.checks.missing_edge.messages import MESSAGES
 from bot.checks.missing_edge.needs import Need, Provider, Providers, needs
 from bot.checks.missing_edge.order import Moment, Order
@@ -65,6 +70,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     rehearsal = change.head
     stable = rehearsal.names.stable
     from_elsewhere = cache(partial(_crds_from_elsewhere, rehearsal, policy))
+    yield from waves.too_early(change, policy.steps)
     for snapshot in rehearsal.at(policy.steps):
         units = units_at(rehearsal, snapshot)
         unmet = list(_unmet(snapshot, units, policy)) if units.own else []

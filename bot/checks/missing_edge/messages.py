@@ -33,6 +33,10 @@ def _missing(facts: Facts) -> Message:
 
 MESSAGES: Messages = {
     "missing": _missing,
+    "wave": lambda facts: Message(
+        f"an object of {facts['own']} needs {facts['needs']}, which Argo CD applies only in {facts['other']}",
+        f"move {facts['needs']} to the same phase and wave or an earlier one, or move this object after it",
+    ),
     "deadlock": lambda facts: _not_waiting(
         facts,
         f"deadlock: {_needs(facts)} only after {facts['name']}",

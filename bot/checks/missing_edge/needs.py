@@ -50,7 +50,7 @@ def _needs(resource: Resource) -> Iterator[Need]:
             sure = kinds.find(ref.group, ref.kind) is not None
             yield Need(resource, applied, namespace, ("metadata", "namespace"), sure)
         if "." in ref.group:
-            yield Need(resource, applied, _definition(ref.kind, ref.group, ref.cluster), ("kind",), True)
+            yield Need(resource, applied, definition(ref.kind, ref.group, ref.cluster), ("kind",), True)
     if edges.is_unit(ref):
         moment: Moment = "starts", ref
     elif resource.applier:
@@ -68,14 +68,14 @@ def _needs(resource: Resource) -> Iterator[Need]:
             )
 
 
-def _definition(kind: str, group: str, cluster: str) -> Name:
+def definition(kind: str, group: str, cluster: str) -> Name:
     return Name(CRD, "", f"{kind}.{group}", cluster)
 
 
-def _provisions(resource: Resource) -> Iterator[Name]:
+def provisions(resource: Resource) -> Iterator[Name]:
     yield from named.provides(resource)
     if resource.ref.kind == CRD and (kind := kinds.of_crd(resource.body)):
-        yield _definition(kind.kind, kind.group, resource.ref.cluster)
+        yield definition(kind.kind, kind.group, resource.ref.cluster)
 
 
 class Providers:
@@ -91,9 +91,9 @@ class Providers:
         for resource in (*snapshot.root.objects, *earlier):
             ref = resource.ref
             self._present.add(Name("Namespace", "", ref.namespace, ref.cluster))
-            self._present.add(_definition(ref.kind, ref.group, ref.cluster))
+            self._present.add(definition(ref.kind, ref.group, ref.cluster))
             if not edges.is_unit(ref) or ref in snapshot.before.objects:
-                self._present.update(_provisions(resource))
+                self._present.update(provisions(resource))
         # Whoever applied a cluster's first objects gave them their sources and keys.
         for resource in () if snapshot.root.deployer.runs_helm else snapshot.root.objects:
             if edges.is_unit(resource.ref):
@@ -104,7 +104,7 @@ class Providers:
 
     def _note(self, resource: Resource) -> None:
         ref = resource.ref
-        for name in _provisions(resource):
+        for name in provisions(resource):
             if is_helm_release(ref) and name.kind == "Namespace":
                 self._seen[name].append(Provider(("applied", ref)))
             elif resource.applier:

@@ -6,6 +6,9 @@ In any chart:
   variable, a binding, a route, an address. It is an error when the upgrade deletes the object, the
   other cannot work without it and nothing unseen may provide it. The reverse, a reference that is
   renamed without its object, is a warning.
+- **An object that turns into a hook while a pod needs it**: an error, since the upgrade then deletes it.
+- **A route, Ingress, autoscaler or binding that the change points at nothing**: a warning. The releases
+  that could provide the object are rendered first.
 - **A key that a pod reads from a Secret or ConfigMap of the release, which lacks it**: an error when
   the change takes the key out, else a warning.
 - **A hook that needs a ServiceAccount, Secret or ConfigMap that the release creates only after it**: an
@@ -20,6 +23,7 @@ In what Flux applies:
 - **A `${VAR}` that nothing defines**: an error where Flux is known to be
   [strict](../flux.md#undefined-variables), else a warning. Nothing is reported when a source of the unit's
   variables is unknown.
+- **A `${VAR}` in the command of a container that defines VAR itself**: a warning even then.
 - **A `targetNamespace` that overrides a manifest's own namespace**: a warning.
 - **An object that is left with no namespace**: an error.
 - **A `path` that is no folder**: an error when the unit was built before the change, and a warning
@@ -33,7 +37,7 @@ from functools import partial
 from itertools import chain
 
 from bot.checks import Change, Check
-from bot.checks.references import dangling, early_hooks, variables
+from bot.checks.references import arrivals, dangling, early_hooks, variables
 from bot.checks.references.dangling import Found
 from bot.checks.references.emptied import emptied, typed_nulls
 from bot.checks.references.messages import MESSAGES
@@ -68,6 +72,7 @@ def _occurrences(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
     for snapshot in rehearsal.at(policy.steps):
         parts = [
             variables.undefined(snapshot, policy.flux),
+            variables.of_shell(snapshot),
             dangling.missing_keys(snapshot),
             early_hooks.too_early(snapshot),
         ]
@@ -79,6 +84,8 @@ def _occurrences(rehearsal: Rehearsal, policy: Policy) -> Iterator[Occurrence]:
         ]
         if snapshot.previous:
             parts.append(dangling.removed(snapshot, snapshot.previous, rehearsal.get("install")))
+            parts.append(dangling.turned_into_hooks(snapshot))
+            parts.append(arrivals.absent(snapshot, snapshot.previous, rehearsal.get("install")))
             parts.append(_emptied(rehearsal, snapshot, snapshot.previous))
         for resource, found in chain(*parts):
             yield replace(found, step=snapshot.step.id, key=stable(found.key)).on(resource)

@@ -10,10 +10,12 @@ from typing import Any
 from bot.analysis.opaque import Opaque
 from bot.deployers import named
 from bot.deployers.named import Link, Name
+from bot.helm import hooks
 from bot.kube import fields, workloads
-from bot.kube.objects import Body, Resource, data_of, mapping_at, mappings_at
+from bot.kube.objects import Body, Resource, data_of, is_helm_release, mapping_at, mappings_at
 from bot.model.findings import Occurrence, absent
 from bot.model.snapshot import Snapshot
+from bot.rehearsal import pruning
 from bot.rehearsal.pruning import outlives_its_template
 
 Found = Iterator[tuple[Resource, Occurrence]]
@@ -62,6 +64,22 @@ def removed(snapshot: Snapshot, previous: Snapshot, install: Snapshot | None) ->
         found = replace(found, subject=absent(target.kind, target.namespace, target.name))
         yield resource, at_link(found.with_evidence(**hints.get(target, {})), link)
     yield from _strayed(links, _links(previous), now, before, snapshot)
+
+
+def turned_into_hooks(snapshot: Snapshot) -> Found:
+    """Helm deletes what left the manifest after the hooks that run first, whatever they made of it."""
+    pruned = (one.ref for one in pruning.by_children(snapshot) if is_helm_release(one.node))
+    now = (snapshot.by_ref.get(ref) for ref in (*pruning.by_root(snapshot), *pruned))
+    gone = {
+        named.name_of(one.ref)
+        for one in now
+        if one and one.role == "hook" and "post-upgrade" not in hooks.events(one)
+    }
+    for resource, link in _links(snapshot) if gone else ():
+        if link.target in gone and _is_vital(resource, link):
+            target = link.target
+            found = Occurrence("hook-deleted", "error", cause={"target": str(target)})
+            yield resource, at_link(replace(found, subject=absent(*target[:3])), link)
 
 
 def at_link(found: Occurrence, link: Link) -> Occurrence:

@@ -4,14 +4,13 @@ from collections import defaultdict
 
 from bot.checks.references.dangling import Found, at_link, is_read
 from bot.deployers import named
-from bot.deployers.argocd.rules import ARGOCD
+from bot.deployers.argocd.rules import ARGOCD, is_ordered
 from bot.helm import hooks
 from bot.kube.objects import Ref, Resource
 from bot.model.findings import Occurrence, Severity
 from bot.model.snapshot import Node, Snapshot
 
 _NEEDED = ("ServiceAccount", "Secret", "ConfigMap")
-_ARGOCD_ORDER = {"argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"}  # these overrule Helm's
 _AWAITED = (("batch", "Job"), ("", "Pod"))
 
 _Turn = tuple[int, int, str]  # the phase, and a hook's weight and name
@@ -43,7 +42,7 @@ def _in_release(snapshot: Snapshot, node: Node, action: str) -> Found:
 def _turn(resource: Resource, node: Node, action: str) -> _Turn | None:
     """When this install or upgrade first creates the object, if it does."""
     is_argocd = node.deployer is ARGOCD
-    if is_argocd and resource.annotations.keys() & _ARGOCD_ORDER:
+    if is_argocd and is_ordered(resource.body):  # `missing-edge` follows these
         return None
     if resource.role != "hook":
         return 1, 0, ""

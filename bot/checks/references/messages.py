@@ -15,6 +15,7 @@ def _link_details(facts: Facts) -> tuple[str, ...]:
         facts["at"] and f"named at {facts['at']}",
         facts["moved_to"] and f"it is now in namespace {facts['moved_to']}",
         *(f"new in this change: {name}" for name in facts["successors"]),
+        *(f"did you mean {name}?" for name in facts["near"]),
         facts["old"] and f"it named {facts['old']}, which is still rendered and no longer used",
     )
 
@@ -70,6 +71,20 @@ MESSAGES: Messages = {
         (facts["after"] and f"{facts['object']} now has {facts['after']} at {facts['field']}",),
     ),
     "undefined": _undefined,
+    "shell": lambda facts: Message(
+        f"${{{facts['variable']}}} is the container's own variable, but Flux will blank or refuse it",
+        f"write $${{{facts['variable']}}}, which Flux leaves to the shell",
+    ),
+    "absent": lambda facts: Message(
+        f"{facts['target']} is named here, and nothing in sight provides it",
+        "correct the name, or add the object; if something else makes it, have this waived",
+        _link_details(facts),
+    ),
+    "hook-deleted": lambda facts: Message(
+        f"{facts['target']} turns into a hook, so the upgrade deletes it while it is still needed",
+        "keep it a regular object, or give the hook another name and change the reference too",
+        _link_details(facts),
+    ),
     "overridden": lambda facts: Message(
         f"targetNamespace of {facts['name']} replaces namespace {facts['own']} with {facts['target']}",
         "drop targetNamespace from the Kustomization, or the namespace from the manifest",

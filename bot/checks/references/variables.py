@@ -44,6 +44,12 @@ def undefined(snapshot: Snapshot, flux: str | None = None) -> Iterator[tuple[Res
         yield resource, replace(found, rule=f"undefined {entry.variable}")
 
 
+def of_shell(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
+    """Where a source of variables cannot be read, so that `undefined` has nothing to say."""
+    for resource, name, path in model.of_shell(snapshot):
+        yield resource, Occurrence("shell", "warning", field=path, cause={"variable": name}, key=name)
+
+
 def _defined(unit: Resource) -> list[str]:
     return list(mapping_at(unit.body, "spec", "postBuild", "substitute"))
 

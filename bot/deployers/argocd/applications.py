@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.deployers.argocd import plain_source, rules
-from bot.deployers.argocd.helm_source import Files, HelmSource, packaged_chart
+from bot.deployers.argocd.helm_source import Files, HelmSource, expanded, packaged_chart
 from bot.deployers.argocd.repositories import (
     Repositories,
     folder_of,
@@ -20,11 +20,12 @@ from bot.deployers.argocd.rules import ARGOCD
 from bot.deployers.building import BY_HAND
 from bot.deployers.context import Context
 from bot.deployers.releasing import SKIPPED, Order, release_all
+from bot.git.remote import owner_and_name
 from bot.git.tree import Tree, is_within, join
 from bot.helm import values
 from bot.kube import documents, kinds
 from bot.kube.fields import FieldPath
-from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at
+from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_at, text_at, texts_at
 from bot.kustomize.inputs import kustomization_file
 from bot.kustomize.reach import reach
 from bot.model.request import ChartSource
@@ -120,6 +121,7 @@ class _Application:
             objects=tuple(objects.values()),
             failure=gravest(failures),
             inputs=frozenset(path for part in parts for path in part.inputs),
+            outside=tuple(path for part in parts for path in part.outside),
             reads=reads,
         )
 
@@ -187,6 +189,7 @@ class _Application:
         if tool == "helm":
             chart = self._repositories.address(source, self._owner.ref)
             return self._order(source, at, chart, tree)
+        source = _with_environment(source, self._owner)
         read = partial(plain_source.read, tree, source, tool, context, self._fetches)
         plain = context.memo(("plain source", tree, key(source), self._fetches), read)
         namespace, cluster = rules.target_namespace(self._owner), rules.target_cluster(self._owner)
@@ -204,11 +207,14 @@ class _Application:
             objects=tuple(objects),
             failure=plain.failure,
             inputs=plain.inputs,
+            outside=() if context.scenario.lifts_restrictor else plain.outside,
             reads={"files": plain.digest},
         )
 
     def _require_folder(self, tree: Tree, source: Body) -> None:
         folder, previous = folder_of(source), self._context.snapshot.previous
+        if text_at(source, "path").startswith("/"):
+            raise _NoFolder("its path begins with /, which Argo CD refuses")
         if tree.names(folder):  # git has no empty folders
             return
         if is_within(folder, tree.submodules()):
@@ -240,7 +246,11 @@ class _Application:
             referred = next((one for one in self._sources if one.get("ref") == ref and is_git(one)), None)
             if not referred:
                 raise BadInput(f"no git source has `ref: {ref}`, which a values file names")
-            return self._repositories.tree(referred, self._owner.ref)
+            other = self._repositories.tree(referred, self._owner.ref)
+            is_same = len({owner_and_name(text_at(one, "repoURL")) for one in (source, referred)}) == 1
+            if other and is_same and is_git(source) and other is not tree and other.commit != tree.commit:
+                raise BadInput(f"${ref} names another revision of the chart's own repository")
+            return other
 
         request = HelmSource(self._owner, source, at, files, context.tree).request(chart)
         # The Applications that a chart renders may read files that did change.
@@ -260,6 +270,18 @@ def _names_sources(tree: Tree, chart: str) -> bool:
     return any(b"repoURL" in tree.read(path) for _, path in files)
 
 
+def _with_environment(source: Body, owner: Resource) -> Body:
+    """Argo CD expands its build environment in some of kustomize's settings."""
+    options, expand = mapping_at(source, "kustomize"), partial(expanded, owner=owner, source=source)
+    if "$" not in repr(options):
+        return source
+    maps = ["commonLabels", *["commonAnnotations"] * bool(options.get("commonAnnotationsEnvsubst"))]
+    filled: Body = {
+        name: {key: expand(str(one)) for key, one in mapping_at(options, name).items()} for name in maps
+    }
+    return source | {"kustomize": options | filled | {"images": [*map(expand, texts_at(options, "images"))]}}
+
+
 def _tool(tree: Tree, source: Body, plugins: Mapping[str, str]) -> str:
     if isinstance(source.get("plugin"), dict):
         return plugins.get(text_at(source, "plugin", "name"), "plugin")
@@ -276,6 +298,5 @@ def _tool(tree: Tree, source: Body, plugins: Mapping[str, str]) -> str:
 def _excused(failure: Failure, source: Body) -> Failure:
     """Helm is run without these settings, so it may fail where Argo CD does not."""
     helm = mapping_at(source, "helm")
-    by_schema = helm.get("skipSchemaValidation") and "specifications of the schema" in failure.message
-    is_excused = failure.is_certain and (by_schema or helm.get("apiVersions") or helm.get("kubeVersion"))
+    is_excused = failure.is_certain and (helm.get("apiVersions") or helm.get("kubeVersion"))
     return failure._replace(remedy=BY_HAND) if is_excused else failure

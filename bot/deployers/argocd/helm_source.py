@@ -28,13 +28,12 @@ Files = Tree | Mapping[str, ChartFile] | None  # a repository, a packaged chart,
 
 
 def packaged_chart(source: Body) -> ChartSource:
-    """In a chart repository or a registry. Argo CD spells a registry with no scheme."""
+    """In a chart repository or a registry. An oci:// address is pulled as it is written, without `chart`."""
     url, chart = text_at(source, "repoURL").rstrip("/"), text_at(source, "chart")
-    if url.startswith("oci://"):
-        chart = "" if url.endswith(f"/{chart}") else chart
-    return ChartSource(
-        url if "://" in url else f"oci://{url}", chart, text_at(source, "targetRevision") or "*"
-    )
+    version = text_at(source, "targetRevision") or "*"
+    if "://" not in url:
+        return ChartSource(f"oci://{url}/{chart}", "", version)
+    return ChartSource(url, "" if url.startswith("oci://") else chart, version)
 
 
 def expanded(given: str, owner: Resource, source: Body) -> str:
@@ -85,6 +84,7 @@ class HelmSource:
             merged,
             tuple(assignments.values()),
             unknown=tuple(unknown),
+            without_schema=("install", "upgrade") if helm.get("skipSchemaValidation") else (),
             layers=tuple(layers),
             version_at=(self.owner, (*self.at, "targetRevision" if chart.url else "path")),
         )

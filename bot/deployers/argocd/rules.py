@@ -4,17 +4,21 @@ For a chart with `deployer: argocd` no Application is in sight, so the owner is 
 """
 
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from bot.deployers import helm
-from bot.kube.objects import Body, Resource, dig, mapping_at, mappings_at, texts_at
+from bot.kube.fields import FieldPath
+from bot.kube.objects import Body, Ref, Resource, dig, mapping_at, mappings_at, text_at, texts_at
 from bot.model.deployer import Deployer, Write, Writing
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 
 _HOOK = "argocd.argoproj.io/hook"
 _OPTIONS = "argocd.argoproj.io/sync-options"
-_AT_EACH_SYNC = {"PreSync", "Sync", "PostSync", "pre-install", "post-install", "pre-upgrade", "post-upgrade"}
+WAVE = "argocd.argoproj.io/sync-wave"
+_PHASES = {"PreSync": -1, "pre-install": -1, "pre-upgrade": -1, "Sync": 0}
+_PHASES |= {"PostSync": 1, "post-install": 1, "post-upgrade": 1}
 _OWN_SERVER = re.compile(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?/?")
 
 
@@ -66,13 +70,15 @@ def _write(writing: Writing) -> Write | None:
         "ServerSideApply=true" in options and not {"ServerSideApply=false", "Replace=true"} & options
     )
     forced = "Force=true" in marked and not server_side and (replaced or "Replace=true" not in options)
-    return Write(server_side, forced, replaced)
+    respects = "RespectIgnoreDifferences=true" in options
+    kept = [path for entry in _ignoring(writing.owner, writing.new.ref) for path in _ignored_fields(entry)]
+    return Write(server_side, forced, replaced, tuple(kept if respects else ()))
 
 
 def _reruns(hook: Resource) -> bool:
     policies = _listed(hook.body, f"{_HOOK}-delete-policy") | _listed(hook.body, "helm.sh/hook-delete-policy")
     is_deleted_first = not policies or bool(policies & {"BeforeHookCreation", "before-hook-creation"})
-    return is_deleted_first and bool(_events(hook.body) & _AT_EACH_SYNC)
+    return is_deleted_first and bool(_events(hook.body) & _PHASES.keys())
 
 
 def _protects(live: Body) -> bool:
@@ -100,13 +106,41 @@ def _waits(owner: Body, live: Body, with_owner: bool) -> bool:
 
 def _overlooks(owner: Body, resource: Resource) -> bool:
     """An entry of `ignoreDifferences` is taken to cover whatever varies in the objects that it names."""
-    ref = resource.ref
-    return bool(_events(resource.body)) or any(
-        fnmatchcase(ref.group, str(entry.get("group") or ""))
+    return bool(_events(resource.body) or _ignoring(owner, resource.ref))
+
+
+def _ignoring(owner: Body, ref: Ref) -> list[Body]:
+    return [
+        entry
+        for entry in mappings_at(owner, "spec", "ignoreDifferences")
+        if fnmatchcase(ref.group, str(entry.get("group") or ""))
         and fnmatchcase(ref.kind, str(entry.get("kind")))
         and entry.get("name") in (None, "", ref.name)
-        for entry in mappings_at(owner, "spec", "ignoreDifferences")
+    ]
+
+
+def _ignored_fields(entry: Body) -> Iterator[FieldPath]:
+    """A jq expression counts as far as it is a plain path."""
+    for pointer in texts_at(entry, "jsonPointers"):
+        parts = (part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:])
+        yield tuple(int(part) if part.isdecimal() else part for part in parts)
+    for expression in texts_at(entry, "jqPathExpressions"):
+        steps = re.findall(r'\["([^"]+)"\]|"([^"]+)"|(\w+)|\[\]', expression.partition("|")[0])
+        yield tuple(int(word) if (word := "".join(step)).isdecimal() else word or "*" for step in steps)
+
+
+def turn(body: Body) -> tuple[int, int] | None:
+    """The phase and the wave in which a sync first applies the object. None if no sync does."""
+    phases = [_PHASES[event] for event in _events(body) or {"Sync"} if event in _PHASES]
+    wave = text_at(body, "metadata", "annotations", WAVE) or text_at(
+        body, "metadata", "annotations", "helm.sh/hook-weight"
     )
+    return (min(phases), int(wave) if re.fullmatch(r"[+-]?\d{1,9}", wave) else 0) if phases else None
+
+
+def is_ordered(body: Body) -> bool:
+    """By Argo CD's own annotations."""
+    return not mapping_at(body, "metadata", "annotations").keys().isdisjoint((_HOOK, WAVE))
 
 
 ARGOCD = Deployer(
@@ -119,6 +153,7 @@ ARGOCD = Deployer(
     outlives=_outlives,
     outliving=f"{_OPTIONS}: Prune=false,Delete=false",
     waits=_waits,
+    empties=lambda owner: dig(owner, "spec", "syncPolicy", "automated", "allowEmpty") is True,
     reruns=_reruns,
     overlooks=_overlooks,
     timing=("syncPolicy", "ignoreDifferences", "project", "info", "revisionHistoryLimit"),

@@ -131,11 +131,11 @@ def evaluate(
             unknown.add(part.name)
             return placeholder(part.name)
         spend(len(value))
+        arguments = list(map(text_of, part.arguments))  # even a default that is not needed
         if part.operator in _DEFAULTS:
-            return value or "".join(map(text_of, part.arguments))
+            return value or "".join(arguments)
         if part.name not in values:
             undefined.append(part.name)
-        arguments = list(map(text_of, part.arguments))
         if part.operator == "//":
             spend(value.count(arguments[0]) * len(arguments[-1]))
         elif part.operator.startswith(("#", "%")):

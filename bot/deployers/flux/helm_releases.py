@@ -11,7 +11,7 @@ from bot.deployers.flux.units import target_cluster
 from bot.deployers.releasing import Order, release_all
 from bot.git.tree import join
 from bot.kube import edges
-from bot.kube.objects import Ref, Resource, is_helm_release, mapping_at, mappings_at, text_at
+from bot.kube.objects import Ref, Resource, dig, is_helm_release, mapping_at, mappings_at, text_at
 from bot.model.request import ReleaseRequest
 from bot.model.snapshot import Failure, Node
 from bot.plumbing.errors import BadInput
@@ -71,6 +71,10 @@ class HelmReleases:
             metadata=common | {"labels": mapping_at(common, "labels") | origin},
             storage=identity["storageNamespace"],
             unknown=given.unknown,
+            without_schema=tuple(
+                action for action in ("install", "upgrade") if dig(spec, action, "disableSchemaValidation")
+            ),
+            has_login=any(dig(self._context.find(ref), "spec", "secretRef") for ref in _named_by(owner)),
             layers=given.layers,
             version_at=chart.version_at,
         )

@@ -144,7 +144,12 @@ class Kustomizations:
         }
 
     def _apply(self, owner: Resource, build: Build) -> Node:
-        tree = self._trees[owner.ref]
+        node = self._applied(owner, build, self._trees[owner.ref])
+        for one in node.objects:
+            self._context.applied.setdefault(one.ref, one)
+        return self._with_old_spec(node)
+
+    def _applied(self, owner: Resource, build: Build, tree: Tree) -> Node:
         failures = [build.failure] if build.failure else []
         variables = substitution.variables(owner, self._context.find)
         try:
@@ -155,10 +160,10 @@ class Kustomizations:
             results = ()
         cluster, spec = target_cluster(owner), mapping_at(owner.body, "spec")
         objects: list[Resource] = []
-        undefined, overridden = [], []
+        undefined, overridden, of_shell = [], [], []
         self._context.unknown.update(name for one in results for name in one.unknown)
         is_unknown = self._context.is_unknown
-        for built, (body, names, _) in zip(build.objects, results, strict=False):
+        for built, (body, names, unknown) in zip(build.objects, results, strict=False):
             if not (body.get("apiVersion") and body.get("kind") and dig(body, "metadata", "name")):
                 cause = f"a {built.body.get('kind')} is left with no name, kind or apiVersion"
                 failures.append(Failure(cause + "".join(f"; ${{{name}}} is not defined" for name in names)))
@@ -171,6 +176,7 @@ class Kustomizations:
             if ref == owner.ref and self._context.scenario.seeds and not owner.applier:
                 continue  # the root holds this very object
             undefined += [(len(objects), Undefined(name, built.body, variables.active)) for name in names]
+            of_shell += [(len(objects), *one) for one in substitution.of_shell(built.body, unknown)]
             # A manifest whose namespace is a variable is meant to be put anywhere.
             own, now = built.own_namespace, ref.name if ref.kind == "Namespace" else ref.namespace
             if spec.get("targetNamespace") and own not in ("", now) and "$" not in own:
@@ -183,14 +189,31 @@ class Kustomizations:
                     applier=owner.ref,
                 )
             )
-            self._context.applied.setdefault(ref, objects[-1])
         failure = gravest(failures)
         node = KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,)
         )
         is_fetching = build.digest or tree.is_fetched
         reads = self._reads(owner) | {"files": build.digest} if failure or is_fetching else {}
-        return replace(node, tree=tree, inputs=build.inputs, reads=reads)
+        return replace(node, tree=tree, inputs=build.inputs, reads=reads, of_shell=tuple(of_shell))
+
+    def _with_old_spec(self, node: Node) -> Node:
+        """A Kustomization and its parent react to a commit at once, so the old spec may be built first."""
+        snapshot = self._context.snapshot
+        old = snapshot.previous.children.get(node.id) if snapshot.previous and node.id else None
+        if not (
+            old and old.owner and node.owner and snapshot.step.from_base and old.deployer.prunes(old.spec)
+        ):
+            return node
+        if (path_of(old.owner), source_of(old.owner)) == (path_of(node.owner), source_of(node.owner)):
+            return node
+        tree = self._open(old.owner)
+        if not isinstance(tree, Tree) or not isinstance(node, KustomizationNode):
+            return node  # a build that fails prunes nothing
+        [build] = builder_for(tree).builds([old.owner], tree, self._context)
+        meanwhile = self._applied(old.owner, build, tree)
+        dropped = {one.ref for one in old.objects} - {one.ref for one in meanwhile.objects}
+        return node if meanwhile.failure else replace(node, dropped_meanwhile=frozenset(dropped))
 
 
 def _failure(cause: str, is_certain: bool) -> Failure:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.git.tree import Tree
-from bot.kube.objects import Body, Resource
+from bot.kube.fields import FieldPath
+from bot.kube.objects import Body, Ref, Resource
 from bot.model.snapshot import Node, Snapshot
 
 
@@ -26,6 +27,9 @@ class KustomizationNode(Node):
     # Set if its path is no folder here, in a project that does not say which sources are its own:
     # whether other Kustomizations of its source have their paths here.
     has_siblings: bool | None = None
+    # What its old spec, built on the new commit, no longer has. Flux may do that before the spec is updated.
+    dropped_meanwhile: frozenset[Ref] = frozenset()
+    of_shell: tuple[tuple[int, str, FieldPath], ...] = ()  # unknown variables that a container defines itself
     tree: Tree | None = None  # the files of its source, if it was built
 
 
@@ -47,3 +51,15 @@ def without_folder(snapshot: Snapshot) -> Iterator[tuple[Resource, bool]]:
     for node in _kustomizations(snapshot):
         if node.owner and node.has_siblings is not None:
             yield node.owner, node.has_siblings
+
+
+def of_shell(snapshot: Snapshot) -> Iterator[tuple[Resource, str, FieldPath]]:
+    return (
+        (node.objects[at], name, path)
+        for node in _kustomizations(snapshot)
+        for at, name, path in node.of_shell
+    )
+
+
+def dropped_meanwhile(snapshot: Snapshot) -> Iterator[tuple[Ref, Node]]:
+    return ((ref, node) for node in _kustomizations(snapshot) for ref in sorted(node.dropped_meanwhile))

@@ -1,5 +1,6 @@
 """Which chart a HelmRelease names, through `chart` or `chartRef` and a Flux source."""
 
+import re
 from typing import NamedTuple
 
 from bot.deployers.context import Context
@@ -73,14 +74,19 @@ def _by_reference(owner: Resource, ref: Ref, context: Context) -> NamedChart:
         raise OutOfReach(f"daytwo does not fetch from its source, {ref}", "Review it by hand.")
     field = next((name for name in ("digest", "semver", "tag") if text_at(spec, "ref", name)), "tag")
     version = text_at(spec, "ref", "tag") or "latest"
+    tags = ""
     if semver := text_at(spec, "ref", "semver"):
         version = f"={semver}" if versions.is_exact(semver) else semver  # as a range, it also fits v1.2.3
+        tags = text_at(spec, "ref", "semverFilter")
+    elif not versions.is_exact(version) and versions.is_constraint(version):
+        tags = f"^{re.escape(version)}$"  # a tag such as `1.x` is a name, never a range
     source = ChartSource(
         text_at(spec, "url"),
         "",
         version,
         text_at(spec, "ref", "digest"),
-        layer=text_at(spec, "layerSelector", "mediaType"),
+        layer=text_at(spec, "layerSelector", "mediaType") or "*",
+        tags=tags,
     )
     return NamedChart(source, context.tree, (holder, ("spec", "ref", field)), stamp=Stamp("digest"))
 

@@ -24,6 +24,7 @@ def values_of(owner: Resource, context: Context) -> Values:
     inline = mapping_at(owner.body, "spec", "values")
     merged: Body = {}
     layers, unknown = [], []
+    earlier: Body = {}  # the whole layers so far
     for entry in mappings_at(owner.body, "spec", "valuesFrom"):
         ref = owner.ref._replace(group="", kind=str(entry.get("kind")), name=str(entry.get("name")))
         key, target = str(entry.get("valuesKey") or "values.yaml"), entry.get("targetPath")
@@ -43,19 +44,31 @@ def values_of(owner: Resource, context: Context) -> Values:
             value = (
                 placeholder(f"{ref.name}.{key}") if text is None else _typed(text, bool(entry.get("literal")))
             )
-            # The path may lead into a list that `values` holds.
-            merged = values.with_value(values.merged([merged, inline]), str(target), value)
             layer = values.with_value({}, str(target), value)
+            # Flux edits the maps and lists of `values` in place, unless an earlier entry made them be copied.
+            if _is_shared(layer, earlier, inline):
+                inline = values.with_value(inline, str(target), value)
+            merged = values.with_value(values.merged([merged, inline]), str(target), value)
         elif text is None:
             unknown.append(str(ref))
             continue
         else:
             layer = _parsed(text, f"{key} of {ref}")
-            merged = values.merged([merged, layer])
+            merged, earlier = values.merged([merged, layer]), values.merged([earlier, layer])
         part = "stringData" if key in mapping_at(body, "stringData") else "data"
         layers.append(ValuesLayer(layer, context.applied.get(ref), (part, key)))
-    layers.append(ValuesLayer(inline, owner, ("spec", "values")))
+    layers.append(ValuesLayer(mapping_at(owner.body, "spec", "values"), owner, ("spec", "values")))
     return Values(values.merged([merged, inline]), tuple(layers), tuple(unknown))
+
+
+def _is_shared(layer: Body, earlier: Body, inline: Body) -> bool:
+    """Whether the map that holds a layer's one value lies within a part that only `values` has."""
+    [(key, below)] = layer.items()
+    if not isinstance(inline.get(key), dict | list) or not isinstance(below, dict | list):
+        return False
+    if isinstance(earlier.get(key), dict) and isinstance(below, dict):
+        return _is_shared(below, earlier[key], mapping_at(inline, key))
+    return True
 
 
 def _is_made(ref: Ref, context: Context) -> bool:
@@ -85,10 +98,16 @@ def _typed(text: str, literal: bool) -> Any:
     """As `--set` reads it, unless it is quoted."""
     if literal:
         return text
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text.strip("'\"")
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    text = text.strip("'\"") if is_quoted else text
     if text.startswith("{") and text.endswith("}"):
-        return [_typed(item, False) for item in text[1:-1].split(",")]
+        return [item if is_quoted else _typed(item, False) for item in text[1:-1].split(",")]
+    text, *further = re.split(r"(?<!\\),", text)
+    if any(one and "=" not in one for one in further):
+        raise BadInput("valuesFrom: a value for a targetPath has a comma; escape it, or set `literal: true`")
+    text = text.replace("\\,", ",")
+    if is_quoted:
+        return text
     if re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
         return int(text)
     return {"true": True, "false": False, "null": None}.get(text.lower(), text)

@@ -9,7 +9,7 @@ from bot.deployers.flux.artifacts import Artifact
 from bot.git.remote import owner_and_name
 from bot.git.sourceignore import ArtifactTree
 from bot.git.tree import Tree, join
-from bot.kube.objects import Body, Ref, dig, mappings_at
+from bot.kube.objects import Body, Ref, dig, mappings_at, text_at, texts_at
 from bot.kustomize.inputs import OutOfSight
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Memo, key
@@ -76,8 +76,10 @@ class Sources:
             spec = {"copy": [{"from": f"@own/{root}/**", "to": "@artifact/"}]}
             return self._memo(("pushed", root, self._tree), partial(Artifact, spec, {"own": self._tree}))
         tree = self._at_ref(source)
-        if ignore := str(dig(self._find(source), "spec", "ignore") or ""):
-            return self._memo(("ignoring", tree, ignore), partial(ArtifactTree, tree, ignore))
+        own = self._find(source)
+        limits = text_at(own, "spec", "ignore"), tuple(texts_at(own, "spec", "sparseCheckout"))
+        if any(limits):
+            return self._memo(("ignoring", tree, limits), partial(ArtifactTree, tree, *limits))
         return tree
 
     def awaits_generator(self, source: Ref) -> bool:

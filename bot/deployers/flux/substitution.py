@@ -1,12 +1,13 @@
 """A unit's `postBuild`: its variables, and what they make of an object (fluxcd/pkg, kustomize)."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from bot.deployers.flux import envsubst
 from bot.deployers.flux.sops import is_encrypted
 from bot.kube import documents, fields
+from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Ref, Resource, dig, is_secret, mapping_at, mappings_at, text_at
 from bot.kustomize.build import Built
 from bot.plumbing.errors import BadInput
@@ -77,3 +78,17 @@ def substitute(built: Built, variables: Variables) -> Substituted:
         name = f"{built.body.get('kind')}/{dig(metadata, 'name')}"
         raise BadInput(f"substitution fails in {name}: {error}") from None
     return Substituted(body if isinstance(body, dict) else {}, tuple(undefined), frozenset(unknown))
+
+
+def of_shell(body: Body, names: Collection[str]) -> Iterator[tuple[str, FieldPath]]:
+    """Those of the variables that stand in the command of a container whose `env` defines them."""
+    for path, text in fields.leaves(body, enter=lambda _: False) if names else ():
+        at = next((at for at, key in enumerate(path) if key in ("command", "args")), None)
+        if at is None or not isinstance(text, str):
+            continue
+        env = dig(fields.get(body, path[:at]), "env")
+        listed = {one.get("name"): one for one in mappings_at({"env": env}, "env")}
+        defined = env if isinstance(env, dict) else listed
+        for name in dict.fromkeys(_PLAIN.findall(text)):
+            if name in names and name in defined and name not in _PLAIN.findall(str(defined[name])):
+                yield name, path
