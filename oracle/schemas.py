@@ -2,12 +2,13 @@
 
 python -m oracle.schemas kubernetes      from real API servers, which it starts one after another
 python -m oracle.schemas flux FILE...    from the CRDs that Flux's controllers publish
+python -m oracle.schemas argocd FILE...  from the CRDs that Argo CD publishes
 """
 
 import json
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import groupby
 from pathlib import Path
 
@@ -21,15 +22,21 @@ _SCALARS = {
     "v1.Time": {"type": "string"},
     "v1.MicroTime": {"type": "string"},
 }
-_FLUX_KEYWORDS = (
+_KEYWORDS = (
     "type",
     "required",
     "enum",
     "pattern",
     "default",
+    "nullable",
     "x-kubernetes-preserve-unknown-fields",
     "x-kubernetes-int-or-string",
 )
+_ORIGINS = {
+    "flux": (schemas.FLUX, "Flux publishes in config/crd/bases/ of its controllers"),
+    "argocd": (schemas.ARGOCD, "Argo CD publishes in manifests/crds/ of argoproj/argo-cd"),
+}
+_LEAST_SHARED = 150  # characters
 
 
 def published(server):
@@ -110,23 +117,60 @@ def write_kubernetes():
 
 
 def structure(schema):
-    kept = {key: schema[key] for key in _FLUX_KEYWORDS if key in schema}
+    kept = {key: schema[key] for key in _KEYWORDS if key in schema}
     kept |= {key: structure(schema[key]) for key in ("items", "additionalProperties") if key in schema}
     if "properties" in schema:
         kept["properties"] = {key: structure(inner) for key, inner in schema["properties"].items()}
+    if rules := schema.get("x-kubernetes-validations"):
+        kept["x-kubernetes-validations"] = [
+            {key: rule[key] for key in ("rule", "message", "fieldPath", "optionalOldSelf") if key in rule}
+            for rule in rules
+        ]
     return kept
 
 
-def write_flux(files):
-    lines = []
+def write_shipped(project, files):
+    kinds = {}
     for crd in (crd for file in files for crd in documents.load_all(Path(file).read_bytes())):
         for version in crd["spec"]["versions"] if crd["kind"] == "CustomResourceDefinition" else ():
             schema = structure(version["schema"]["openAPIV3Schema"])
             schema["properties"]["status"] = {}
-            name = f"{crd['spec']['group']}/{version['name']}/{crd['spec']['names']['kind']}"
-            lines.append(f"{name} {_compact(schema)}")
-    head = "# The structure of Flux's published CRDs, by `python -m oracle.schemas flux FILE...`."
-    schemas.FLUX.write_text("\n".join([head, *sorted(lines)]) + "\n")
+            kinds[f"{crd['spec']['group']}/{version['name']}/{crd['spec']['names']['kind']}"] = schema
+    file, origin = _ORIGINS[project]
+    head = (
+        f"# The structure and rules of the CRDs that {origin} (Apache-2.0), by `python -m oracle.schemas"
+        f" {project} FILE...`. A `$ref` names a line that several schemas share."
+    )
+    file.write_text("\n".join([head, *_shared(dict(sorted(kinds.items())))]) + "\n")
+
+
+def _shared(kinds):
+    """The lines of the kinds, and of each large part that is used twice, as an ApplicationSet's template is."""
+    uses, names, lines = Counter(), {}, []
+
+    def mapped(schema, change):
+        inner = {key: change(schema[key]) for key in ("items", "additionalProperties") if key in schema}
+        if "properties" in schema:
+            inner["properties"] = {key: change(field) for key, field in schema["properties"].items()}
+        return schema | inner
+
+    def count(schema):
+        uses[text := _compact(schema)] += 1
+        if uses[text] == 1:
+            mapped(schema, count)
+
+    def written(schema):
+        text = _compact(schema)
+        if uses[text] < 2 or len(text) < _LEAST_SHARED:
+            return mapped(schema, written)
+        if text not in names:
+            names[text] = f"part{len(names) + 1}"
+            lines.append(f"{names[text]} {_compact(mapped(schema, written))}")
+        return {"$ref": names[text]}
+
+    for schema in kinds.values():
+        count(schema)
+    return [f"{name} {_compact(mapped(schema, written))}" for name, schema in kinds.items()] + lines
 
 
 def _compact(schema):
@@ -137,7 +181,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["kubernetes"]:
             write_kubernetes()
-        case ["flux", *files] if files:
-            write_flux(files)
+        case ["flux" | "argocd" as project, *files] if files:
+            write_shipped(project, files)
         case _:
             sys.exit(__doc__)

@@ -13,12 +13,12 @@ from oracle.server import wait_until
 
 WAYS = ("server-side", "client-side")
 _APPLY = {"Content-Type": "application/apply-patch+yaml"}
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
 @dataclass
 class Tally:
-    counts: Counter = field(default_factory=Counter)  # by way, and `sent`, `refused` or `found`
+    counts: Counter = field(default_factory=Counter)  # by way, and `sent`, `refused`, `found` or `by rules`
     false: list = field(default_factory=list)
     missed: list = field(default_factory=list)
 
@@ -31,13 +31,26 @@ class Judge:
         self.server, self.kube, self.crds = server, kube, {}
         self.kinds = {kind[:2]: kind for kind in kinds.served(kube)}
         self.namespaces = set()
+        self.live = {}  # by kind and name: what `store` sent, and its resourceVersion
 
     def define(self, crd):
         kind = kinds.of_crd(crd)
-        if kind and kind[:2] not in self.kinds and self.server.request("POST", _CRDS, json=crd).ok:
-            self.kinds[kind[:2]], self.crds[kind[:2]] = kind, crd
-            path = f"/apis/{kind.group}/{kind.versions[0]}/{kind.plural}"
-            wait_until(lambda: self.server.request("GET", path).ok, kind.kind)
+        if kind and kind[:2] not in self.kinds and self.server.request("POST", CRDS, json=crd).ok:
+            self.adopt(crd)
+
+    def adopt(self, crd):
+        """One that the server has taken."""
+        kind = kinds.of_crd(crd)
+        self.kinds[kind[:2]], self.crds[kind[:2]] = kind, crd
+        path = f"/apis/{kind.group}/{kind.versions[0]}/{kind.plural}"
+        wait_until(lambda: self.server.request("GET", path).ok, kind.kind)
+
+    def store(self, body):
+        """From now on, an object of that kind and name is an update."""
+        path, options = self.server.path_of(body, "default"), {"fieldManager": "oracle"}
+        answer = self.server.request("PATCH", path, params=options, data=json.dumps(body), headers=_APPLY)
+        assert answer.ok, answer.text
+        self.live[_identity(body)] = body, answer.json()["metadata"]["resourceVersion"]
 
     def kind_of(self, body):
         kind = self.kinds.get((group_of(body["apiVersion"]), body["kind"]))
@@ -55,7 +68,12 @@ class Judge:
                 self.server.request("POST", "/api/v1/namespaces", json={"metadata": {"name": namespace}})
             path += f"/namespaces/{quote(namespace, safe='')}"
         path += f"/{kind.plural}"
-        if way == "client-side":
+        if way == "client-side" and (live := self.live.get(_identity(body))):
+            path += f"/{body['metadata']['name']}"
+            update = body | {"metadata": body["metadata"] | {"resourceVersion": live[1]}}
+            answer = self.server.request("PUT", path, params={"dryRun": "All"}, json=update)
+            assert answer.status_code != 409, answer.text
+        elif way == "client-side":
             answer = self.server.request("POST", path, params={"dryRun": "All"}, json=body)
         else:
             path += f"/{quote(str(dig(body, 'metadata', 'name') or ''), safe='')}"
@@ -73,7 +91,8 @@ class Judge:
 
     def daytwo_says(self, body, way):
         crd = self.crds.get(self.kind_of(body)[:2])
-        return [one for one in validation.refusals(body, self.kube, crd) if one.when in ("always", way)]
+        old, _ = self.live.get(_identity(body), (None, None))
+        return [one for one in validation.refusals(body, self.kube, crd, old) if one.when in ("always", way)]
 
     def compare(self, body, label, tally):
         for way in WAYS:
@@ -81,6 +100,7 @@ class Judge:
             tally.counts.update([(way, "sent"), *[(way, "refused")] * bool(theirs)])
             if theirs and ours:
                 tally.counts[way, "found"] += 1
+                tally.counts[way, "by rules"] += all("rule of its CRD" in one.cause for one in ours)
             elif theirs:
                 tally.missed.append(f"{way} {body['kind']} {label}: {theirs.partition('message')[2][:250]}")
             elif ours:
@@ -96,6 +116,10 @@ class Judge:
         for group in dice.choices(groups, [len(group) ** 0.5 for group in groups], k=count):
             self.compare(*mutated(dice.choice(group), group, dice), tally)
         return tally
+
+
+def _identity(body):
+    return body["kind"], str(dig(body, "metadata", "name"))
 
 
 def _made_of(body):

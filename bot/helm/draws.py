@@ -35,6 +35,7 @@ _ALPHABETS = {
     "randAscii": "".join(map(chr, range(32, 127))),
 }
 _ED25519 = bytes.fromhex("300506032b6570")
+_P256 = bytes.fromhex("a00a06082a8648ce3d030107")
 
 
 class Draws:
@@ -106,7 +107,7 @@ def _value(path: str, seed: int, function: str, *arguments: Any) -> str:
         "shuffle": lambda given: given[(at := (fixed(1)[0] + seed) % (len(given) or 1)) :] + given[:at],
         "bcrypt": lambda _: hashed(),
         "htpasswd": lambda user, _: f"invalid username: {user}" if ":" in user else f"{user}:{hashed()}",
-        "genPrivateKey": lambda _: _private_key(data(32)),
+        "genPrivateKey": lambda kind: _private_key(kind, data(32)),
         "certificate": lambda _: _certificate(data(104)),
         "now": lambda: (_FIRST_RELEASE + seed * _BETWEEN_RELEASES).isoformat(),
         "ago": lambda _: f"{seed + 1}s",
@@ -117,8 +118,12 @@ def _value(path: str, seed: int, function: str, *arguments: Any) -> str:
     return str(makers[function](*arguments))
 
 
-def _private_key(secret: bytes) -> str:
+def _private_key(kind: str, secret: bytes) -> str:
     """Any 32 bytes are an Ed25519 key, where Helm takes a quarter of a second to find one for RSA."""
+    if kind not in ("", "rsa", "dsa", "ecdsa", "ed25519"):
+        return f"Unknown type {kind}"
+    if kind == "ecdsa":  # the first byte keeps the number below the order of the curve
+        return _pem("EC PRIVATE KEY", _der(0x30, _der(2, b"\1"), _der(4, b"\1", secret[1:]), _P256))
     return _pem("PRIVATE KEY", _der(0x30, _der(2, b"\0"), _ED25519, _der(4, _der(4, secret))))
 
 

@@ -1,18 +1,12 @@
 """The functions that daytwo adds to CEL. Their errors never quote the data, which may be a Secret's."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from cel_expr_python import cel
 
-_NUMBER = r"0|[1-9]\d{,17}"
-_PRERELEASE = rf"(?:{_NUMBER}|\d*[A-Za-z-][\dA-Za-z-]*)"
-_BUILD = r"[\dA-Za-z-]+"
-_SEMVER = re.compile(
-    rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-({_PRERELEASE}(?:\.{_PRERELEASE})*))?(?:\+{_BUILD}(?:\.{_BUILD})*)?",
-    re.ASCII,
-)
+from bot.kube import semver
+
 # The runtime has no opaque types. A map cannot be given to `<`, which would compare a text by its letters.
 _VERSION = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
 Version = dict[str, Any]
@@ -41,21 +35,13 @@ def _from_yaml(text: str | bytearray) -> Any:
     return _as_stored(found[0]) if found else {}
 
 
-def _parsed(text: str, normalize: bool) -> re.Match[str] | None:
-    if normalize and (loose := re.fullmatch(r"v?(\d{1,18}(?:\.\d{1,18}){,2})([-+].*)?", text, re.ASCII)):
-        numbers = [str(int(number)) for number in loose[1].split(".")]
-        # As in Kubernetes, a short version cannot have a suffix.
-        text = ".".join(numbers + ["0"] * (0 if loose[2] else 3 - len(numbers))) + (loose[2] or "")
-    return _SEMVER.fullmatch(text)
-
-
 def _is_semver(text: str, normalize: bool = False) -> bool:
-    return _parsed(text, normalize) is not None
+    return semver.parsed(text, normalize) is not None
 
 
 def _semver(text: str, normalize: bool = False) -> Version:
-    if found := _parsed(text, normalize):
-        return {"numbers": [int(number) for number in found.groups()[:3]], "prerelease": found[4] or ""}
+    if found := semver.parsed(text, normalize):
+        return {"numbers": found[0], "prerelease": found[1]}
     advice = "; semver(text, true) also takes v1.2" if _is_semver(text, True) else ""
     raise ValueError(f"the text given to semver is not a semantic version{advice}")
 
@@ -63,9 +49,7 @@ def _semver(text: str, normalize: bool = False) -> Version:
 def _order(version: Version) -> tuple[Any, ...]:
     if version.keys() != {"numbers", "prerelease"}:
         raise ValueError("the value is not one that semver made")
-    parts = version["prerelease"].split(".")
-    ranks = [(0, int(part)) if part.isdigit() else (1, part) for part in parts]
-    return *version["numbers"], not version["prerelease"], ranks
+    return semver.precedence(version["numbers"], version["prerelease"])
 
 
 def _compare(one: Version, other: Version) -> int:

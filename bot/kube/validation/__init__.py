@@ -1,35 +1,67 @@
 """What an API server would refuse of an object. Pure: it needs the object, a version and the kind's CRD."""
 
-from bot.kube.objects import Body
-from bot.kube.validation import names, schemas
+from bot.kube import fields
+from bot.kube.objects import Body, dig
+from bot.kube.validation import mistakes, names, schemas
+from bot.kube.validation.budget import Budget
 from bot.kube.validation.built_in import BuiltIn
 from bot.kube.validation.custom import Custom
 from bot.kube.validation.refusal import UNKNOWN, Refusal
+from bot.kube.validation.schemas import as_crd, has_schema, schema_at
+from bot.kube.validation.schemas import shipped as shipped_schema
+from bot.kube.validation.walk import is_placeholder
 
-__all__ = ["UNKNOWN", "Refusal", "refusals"]
+__all__ = [
+    "UNKNOWN",
+    "Refusal",
+    "as_crd",
+    "has_schema",
+    "refusals",
+    "schema_at",
+    "shipped_schema",
+    "warnings",
+]
 
 
-def refusals(body: Body, kube: str, crd: Body | None = None) -> list[Refusal]:
-    """At most one for each field. Only the metadata, if the kind has no schema or SOPS encrypted it."""
+def refusals(body: Body, kube: str, crd: Body | None = None, old: Body | None = None) -> list[Refusal]:
+    """At most one for each field, and one for each rule of a CRD. `old` is the live object, on an update.
+
+    Only the metadata is judged if the kind has no schema, or if SOPS encrypted the object.
+    """
     api_version, kind = body.get("apiVersion"), body.get("kind")
     if not isinstance(api_version, str) or not isinstance(kind, str):
         return []
-    walk = BuiltIn(kube)
-    if isinstance(body.get("sops"), dict):
-        walk.record(body.get("metadata") or {}, "meta.v1.ObjectMeta", ("metadata",))
-    elif name := schemas.built_in(api_version, kind, kube):
+    walk, of_rules = BuiltIn(kube), list[Refusal]()
+    is_encrypted = isinstance(body.get("sops"), dict)
+    if not is_encrypted and (name := schemas.built_in(api_version, kind, kube)):
         walk.record(body, name, ())
-    elif schema := (
-        schemas.of_crd(crd, api_version.rpartition("/")[2]) if crd else schemas.of_flux(api_version, kind)
-    ):
-        walk.record(body.get("metadata") or {}, "meta.v1.ObjectMeta", ("metadata",))
-        custom = Custom(exact=bool(crd))
-        custom.value(body, schema, ())
-        walk.found += custom.found
     else:
         walk.record(body.get("metadata") or {}, "meta.v1.ObjectMeta", ("metadata",))
+        schema = (
+            schemas.of_crd(crd, api_version.rpartition("/")[2]) if crd else shipped_schema(api_version, kind)
+        )
+        if schema and not is_encrypted:
+            custom = Custom(bool(crd), Budget(), ratchets=schemas.is_at_least(kube, "1.30"))
+            custom.resource(body, old, schema)
+            walk.found += custom.found
+            # What a webhook makes of an object of another version is not known.
+            is_converted = dig(crd, "spec", "conversion", "strategy") == "Webhook"
+            if schemas.is_at_least(kube, "1.25"):
+                of_rules += custom.broken_rules(not is_converted or dig(old, "apiVersion") == api_version)
     gravest: dict[object, Refusal] = {}
     for refusal in (*walk.found, *names.refusals(body, kube)):
         if refusal.path not in gravest or (refusal.when == "always" != gravest[refusal.path].when):
             gravest[refusal.path] = refusal
-    return list(gravest.values())
+    return list(dict.fromkeys((*gravest.values(), *of_rules)))
+
+
+def warnings(body: Body, kube: str) -> list[Refusal]:
+    """The likely mistakes in pods, claims and Services that the server warns of."""
+    name = schemas.built_in(str(body.get("apiVersion")), str(body.get("kind")), kube)
+    if not name or "sops" in body:
+        return []
+    walk = BuiltIn(kube, mistakes.RULES)
+    walk.record(body, name, ())
+    return [
+        one for one in walk.found if one.when == "warning" and not is_placeholder(fields.get(body, one.path))
+    ]

@@ -17,9 +17,9 @@ _FREE = Constraint()
 class BuiltIn(Walk):
     """The server decodes these into Go's types, where null is the same as absent."""
 
-    def __init__(self, kube: str) -> None:
+    def __init__(self, kube: str, rules: dict[str, Rule] = RULES) -> None:
         super().__init__(schemas.is_shipped(kube))
-        self.kube = kube
+        self.kube, self.rules = kube, rules
 
     def record(self, value: Any, name: str, path: FieldPath) -> None:
         if type(value) is not dict:
@@ -35,7 +35,7 @@ class BuiltIn(Walk):
             if value.get(key) in (None, "", []) and not self.is_refused((*path, key)):
                 self.missing(key, path)
         if self.doubts == doubts:
-            rule = RULES.get(name)
+            rule = self.rules.get(name)
             for refusal in (*demands.among_fields(value), *(rule(value) if rule else ())):
                 self.found.append(refusal._replace(path=(*path, *refusal.path)))
 

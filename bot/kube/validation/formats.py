@@ -1,16 +1,19 @@
 """The forms that names, labels, ports and schedules must have."""
 
 import ipaddress
+import math
 import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from bot.kube.validation.budget import Budget
+
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:{_SUBDOMAIN}/)?{_WORD}"
-_DURATION = r"[-+]?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)"
+DURATION = r"[-+]?(?:0|(?:(?:\d+(?:\.\d*)?|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _CRON_FIELDS = ((0, 59, ()), (0, 23, ()), (1, 31, ()), (1, 12, _MONTHS), (0, 6, _DAYS))
@@ -30,13 +33,13 @@ _is_port_name = _matching(r"(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*", 15)
 _is_percent = _matching(r"\d+%")
 _is_subdomain = _matching(_SUBDOMAIN, 253)
 _is_key = _matching(_KEY)
-_is_quantity = _matching(r"(?=.)[-+]?\d*(?:\.\d*)?(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?")
-_is_descriptor = _matching(rf"@(?:yearly|annually|monthly|weekly|daily|midnight|hourly|every {_DURATION})")
+is_quantity = _matching(r"(?=.)[-+]?\d*(?:\.\d*)?(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?")
+_is_descriptor = _matching(rf"@(?:yearly|annually|monthly|weekly|daily|midnight|hourly|every {DURATION})")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
 def _is_amount(value: Any) -> bool:
-    return _is_quantity(value.strip()) if type(value) is str else type(value) in (int, float)
+    return is_quantity(value.strip()) if type(value) is str else type(value) in (int, float)
 
 
 def _is_base64(text: str) -> bool:
@@ -45,7 +48,7 @@ def _is_base64(text: str) -> bool:
 
 
 def _is_address(text: str, network: bool = False) -> bool:
-    address, slash, bits = text.partition("/")
+    address, slash, bits = text[:100].partition("/")
     try:
         # Older servers take leading zeros.
         plain = re.sub(r"\b0+(?=\d+(\.|$))", "", address) if "." in address else address
@@ -78,11 +81,19 @@ def _is_cron_range(item: str, low: int, high: int, names: tuple[str, ...]) -> bo
     return ends == sorted(ends) and all(low <= end <= high for end in ends)
 
 
+def search(budget: Budget, pattern: str, text: str) -> bool | None:
+    """A CRD's pattern, run by RE2 as Go runs it: in linear time. None if it does not compile."""
+    # RE2 unrolls counted repeats, up to a thousand in all, and a Unicode class has hundreds of ranges.
+    counts = [max(int(count), 1) for count in re.findall(r"(\d{1,4})\}", pattern)[:20]]
+    size = len(pattern) * min(math.prod(counts), 1000) * (50 if re.search(r"\\[pP]", pattern) else 1)
+    budget.spend(20 + len(pattern) + (len(text) + 100) * (size + 100) // 5000)
+    return _searched(pattern, text) if len(pattern + text) < 2000 else _searched.__wrapped__(pattern, text)
+
+
 @lru_cache(maxsize=4096)
-def matches(pattern: str, text: str) -> bool:
-    """A CRD's pattern, run by RE2 as Go runs it: in linear time. One that does not compile matches."""
-    result = _matcher().eval(data={"text": text, "pattern": pattern})
-    return result.value() is not False
+def _searched(pattern: str, text: str) -> bool | None:
+    found = _matcher().eval(data={"text": text, "pattern": pattern}).value()
+    return found if isinstance(found, bool) else None
 
 
 @lru_cache(maxsize=1)

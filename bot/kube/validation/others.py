@@ -1,12 +1,11 @@
 """Rules that compare the fields of Services, Ingresses, Secrets, roles and CRDs."""
 
+from bot.kube import sizes
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
 from bot.kube.validation.formats import FORMATS
 from bot.kube.validation.refusal import Refusal, Refusals, Rule, repeats
 
 _RBAC = "rbac.authorization.k8s.io"
-_MOST_DATA = 1 << 20
-_MOST_ANNOTATIONS = 256 << 10
 _SECRET_KEYS = {
     "kubernetes.io/tls": ("tls.crt", "tls.key"),
     "kubernetes.io/dockerconfigjson": (".dockerconfigjson",),
@@ -17,7 +16,7 @@ _SECRET_KEYS = {
 
 def _metadata(metadata: Body) -> Refusals:
     annotations = mapping_at(metadata, "annotations")
-    if sum(len(key) + len(text or "") for key, text in annotations.items()) > _MOST_ANNOTATIONS:
+    if sum(len(key) + len(text or "") for key, text in annotations.items()) > sizes.ANNOTATIONS:
         yield Refusal(("annotations",), "may hold at most 256 KiB")
 
 
@@ -77,7 +76,7 @@ def _config_map(body: Body) -> Refusals:
     data = mapping_at(body, "data")
     for key in filter(data.__contains__, mapping_at(body, "binaryData")):
         yield Refusal(("binaryData", key), "is also a key of data")
-    if sum(len(text or "") for text in data.values()) > _MOST_DATA:
+    if sum(len(text or "") for text in data.values()) > sizes.DATA:
         yield Refusal(("data",), "may hold at most 1 MiB")
 
 
@@ -90,7 +89,7 @@ def _secret(body: Body) -> Refusals:
     if body.get("type") == "kubernetes.io/service-account-token" and not account:
         yield Refusal(("metadata", "annotations"), "must have kubernetes.io/service-account.name")
     size = sum(len("".join((text or "").split()).rstrip("=")) * 3 // 4 for text in data.values())
-    if max(size, sum(len(text or "") for text in plain.values())) > _MOST_DATA:
+    if max(size, sum(len(text or "") for text in plain.values())) > sizes.DATA:
         yield Refusal(("data",), "may hold at most 1 MiB")
 
 

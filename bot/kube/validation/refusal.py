@@ -9,7 +9,9 @@ from bot.kube.objects import Body
 # always        however the object is sent
 # server-side   under server-side apply; a client-side create or patch gets a warning at most
 # maybe         the schema at hand may not be the cluster's, or only what is made of the object is refused
-When = Literal["always", "server-side", "maybe"]
+# unevaluated   not known: a rule of a CRD ended in an error, uses what daytwo lacks, or takes too much work
+# warning       never: the server takes the object, and warns
+When = Literal["always", "server-side", "maybe", "unevaluated", "warning"]
 
 UNKNOWN = "is not a known field"
 

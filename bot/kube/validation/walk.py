@@ -91,7 +91,7 @@ class Walk:
             identity = (
                 [item.get(key, mapping_at(fields, key).get("default")) for key in keys] if keys else item
             )
-            if repr(identity) in seen:
+            if repr(identity) in seen and not is_placeholder(repr(identity)):
                 what = f"the {' and '.join(keys)} of an earlier item" if keys else "an earlier item"
                 self.refuse((*path, index, *keys[:1]), f"repeats {what}", when)
             seen.add(repr(identity))
