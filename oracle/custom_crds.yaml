@@ -123,7 +123,7 @@ spec:
                     maxLength: 80
                     x-kubernetes-validations: [{rule: "self.trim() == self && !self.contains(' ')"}]
                   x-kubernetes-validations:
-                    - rule: "!('mode' in oldSelf) || self[?'mode'].orValue('') == oldSelf.mode"
+                    - rule: "!('mode' in oldSelf) || (has(self.mode) && self['mode'] == oldSelf['mode'])"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

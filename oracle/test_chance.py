@@ -11,9 +11,7 @@ from tests.rehearsal.charts import config, rehearse
 from tests.upgrade.pairs import HELMS
 
 # Helm takes a quarter of a second for each RSA key, so the calls share a key of another type.
-_GIVEN = (
-    '{{ $key := genPrivateKey "ecdsa" }}{{ $ca := genCAWithKey "ca" 1 $key }}{{ $map := .Values.map }}'
-)
+_GIVEN = '{{ $key := genPrivateKey "ecdsa" }}{{ $ca := genCAWithKey "ca" 1 $key }}{{ $map := .Values.map }}'
 # Each call, and something of its result that is the same every time.
 _CERTIFICATE = '(CALL).Cert | splitList "\\n" | first'
 CALLS = {
@@ -72,7 +70,10 @@ def test_the_chart_calls_every_function():
 
 def _differing(one, other):
     return {
-        (name, key): (text, other[name][key]) for name in one for key, text in one[name].items() if other[name][key] != text
+        (name, key): (text, other[name][key])
+        for name in one
+        for key, text in one[name].items()
+        if other[name][key] != text
     }
 
 
@@ -87,7 +88,9 @@ def test_the_real_render_differs_only_where_two_seeds_do(repo, server, helm):
     assert not install.failure
 
     real = {body["metadata"]["name"]: body["data"] for body in documents.load_all(done.stdout)}
-    ours, again = ({one.ref.name: one.body["data"] for one in side.rendered} for side in (install, install.again()))
+    ours, again = (
+        {one.ref.name: one.body["data"] for one in side.rendered} for side in (install, install.again())
+    )
     by_chance = _differing(ours, again)
     assert {place: texts for place, texts in _differing(real, ours).items() if place not in by_chance} == {}
     assert [place for place in by_chance if place[1].startswith("steady")] == []

@@ -15,14 +15,38 @@ from oracle.server import wait_until
 from oracle.verdicts import CRDS, WAYS, Judge, Tally
 
 DEFINITIONS, OBJECTS = (
-    documents.load_all(Path(__file__).with_name(f"custom_{name}.yaml").read_bytes()) for name in ("crds", "objects")
+    documents.load_all(Path(__file__).with_name(f"custom_{name}.yaml").read_bytes())
+    for name in ("crds", "objects")
 )
 VALID = [body for body in OBJECTS if not body["metadata"]["name"].endswith("-legacy")]
 _STRUCTURE = re.compile(r"type|default|nullable|required|x-kubernetes-(?!validations).*")
 
 TEXTS = (
-    *("", "a", "-a", "a-b", "a_b", "a b", "ab-c", "a.b", "a.example.com", "a-.example.com", "example.com.", "é.fr"),
-    *("1.2.3.4", "01.2.3.4", "1.2.3", "256.1.1.1", "::1", "::ffff:1.2.3.4", "fe80::1%a", "1.2.3.4/8", "::/129"),
+    *(
+        "",
+        "a",
+        "-a",
+        "a-b",
+        "a_b",
+        "a b",
+        "ab-c",
+        "a.b",
+        "a.example.com",
+        "a-.example.com",
+        "example.com.",
+        "é.fr",
+    ),
+    *(
+        "1.2.3.4",
+        "01.2.3.4",
+        "1.2.3",
+        "256.1.1.1",
+        "::1",
+        "::ffff:1.2.3.4",
+        "fe80::1%a",
+        "1.2.3.4/8",
+        "::/129",
+    ),
     *("00:1a:2b:3c:4d:5e", "00-1a-2b-3c-4d:5e", "001a.2b3c.4d5e", "#fff", "aGk=", "aGk", "123-45-6789"),
     *("0b5e3a52-6c1d-4f7a-9b1e-2d3c4e5f6a7b", "0B5E3A526C1D3F7A1B1E2D3C4E5F6A7B", "0123456789abcdef01234567"),
     *("2026-02-28", "2026-02-30", "20260228", "2026-02-28T10:00:00Z", "2026-02-28t10:00:00.5+02:00"),
@@ -31,7 +55,18 @@ TEXTS = (
     *("http://a b", "http://u:p@a:80/b?%zz", "http://a:b", "http://[::1]:80", "http://[::1", "http://a#b"),
 )
 FORMATS = (
-    *("bsonobjectid", "byte", "cidr", "date", "date-time", "duration", "email", "hexcolor", "hostname", "ipv4"),
+    *(
+        "bsonobjectid",
+        "byte",
+        "cidr",
+        "date",
+        "date-time",
+        "duration",
+        "email",
+        "hexcolor",
+        "hostname",
+        "ipv4",
+    ),
     *("ipv6", "mac", "ssn", "uri", "uuid", "uuid3", "uuid4", "uuid5", "password", "unheard-of"),
 )
 
@@ -71,7 +106,9 @@ def _install(judge):
 def test_mutations_and_updates(judge):
     _install(judge)
     untouched = [(body, way) for body in (*VALID, *map(_live, OBJECTS)) for way in WAYS]
-    assert [said for pair in untouched if (said := judge.server_says(*pair) or judge.daytwo_says(*pair))] == []
+    assert [
+        said for pair in untouched if (said := judge.server_says(*pair) or judge.daytwo_says(*pair))
+    ] == []
 
     dice, tally = random.Random(int(os.environ.get("ORACLE_SEED", 1))), Tally()
     for is_update in (False, True) * 250:
@@ -79,7 +116,9 @@ def test_mutations_and_updates(judge):
         others = [other for other in OBJECTS if other["kind"] == body["kind"]]
         if is_update:
             changed, label = mutated({"spec": body["spec"]}, others, dice)
-            judge.compare(_live(body) | {"spec": None} | changed, f"{body['metadata']['name']} updated: {label}", tally)
+            judge.compare(
+                _live(body) | {"spec": None} | changed, f"{body['metadata']['name']} updated: {label}", tally
+            )
         else:
             judge.compare(*mutated(body, others, dice), tally)
     print(tally.counts, *tally.missed, sep="\n")
@@ -113,5 +152,7 @@ def test_a_format(formatted, name):
 def formatted(judge):
     """The paths of the texts that each side refuses."""
     lists = {name: {"type": "array", "items": {"type": "string", "format": name}} for name in FORMATS}
-    theirs, ours = _causes(judge, {"type": "object", "properties": lists}, dict.fromkeys(FORMATS, list(TEXTS)), "Form")
+    theirs, ours = _causes(
+        judge, {"type": "object", "properties": lists}, dict.fromkeys(FORMATS, list(TEXTS)), "Form"
+    )
     return [fields.parse(cause["field"]) for cause in theirs], [one.path for one in ours]

@@ -26,13 +26,17 @@ def _least(exceeds, high):
 @pytest.mark.parametrize(("name", "unit"), [("plain", "a"), ("escaped", '<é"\n')])
 def test_the_last_applied_annotation(server, name, unit):
     def body(size):
-        return thing("ConfigMap", name, "default", metadata={"annotations": {"a": "b" * 9000}}, data={"a": unit * size})
+        return thing(
+            "ConfigMap", name, "default", metadata={"annotations": {"a": "b" * 9000}}, data={"a": unit * size}
+        )
 
     def apply(size, *flags):
         kubectl = programs.provide("kubernetes-client", "1.34").with_name("kubectl")
         command = [kubectl, "apply", "--filename=-", "--dry-run=server", "--validate=false", *flags]
         environment = {"HOME": str(server.folder), "KUBECONFIG": str(server.kubeconfig)}
-        return subprocess.run(command, input=json.dumps(body(size)), env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, input=json.dumps(body(size)), env=environment, capture_output=True, text=True
+        )
 
     size = _least(lambda size: sizes.exceeds_last_applied(body(size)), sizes.ANNOTATIONS)
     assert "metadata.annotations: Too long" in apply(size).stderr
@@ -73,11 +77,19 @@ def test_the_record_of_a_release(server, tmp_path, helm, bulk):
         for path, content in (files | {"../given.yaml": values}).items():
             (tmp_path / "chart" / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "chart" / path).write_bytes(content)
-        flags = ["--values", tmp_path / "given.yaml", "--namespace", namespace, "--disable-openapi-validation"]
+        flags = [
+            "--values",
+            tmp_path / "given.yaml",
+            "--namespace",
+            namespace,
+            "--disable-openapi-validation",
+        ]
         return server.helm("install", "app", tmp_path / "chart", *flags, version=helm).stderr
 
     size = _least(lambda size: sizes.exceeds_release_record(*release(size)), sizes.DATA)
     assert "data: Too long" in install(size)
     assert install(int(size * 0.9)) == ""
-    record = server.get(f"/api/v1/namespaces/{namespace}/secrets/sh.helm.release.v1.app.v1")["data"]["release"]
+    record = server.get(f"/api/v1/namespaces/{namespace}/secrets/sh.helm.release.v1.app.v1")["data"][
+        "release"
+    ]
     print(len(base64.b64decode(record)) / sizes.DATA, "of the limit")

@@ -9,7 +9,8 @@ from bot.kube import documents, fields, kinds, validation
 from oracle.mutations import mutated
 
 MISTAKEN, OBJECTS = (
-    documents.load_all(Path(__file__).with_name(name).read_bytes()) for name in ("mistaken.yaml", "objects.yaml")
+    documents.load_all(Path(__file__).with_name(name).read_bytes())
+    for name in ("mistaken.yaml", "objects.yaml")
 )
 # Other checks have these. Kubernetes 1.34 also warns of the sessionAffinity None that it fills in itself.
 _LEFT_OUT = re.compile(r"deprecated|unknown field|non-standard IP|metadata\.name|SessionAffinity")
@@ -26,7 +27,9 @@ def _place(path, body):
 def _server_warns(server, body):
     """None if it refuses the object."""
     kind, version = kinds.find(body["apiVersion"].rpartition("/")[0], body["kind"]), body["apiVersion"]
-    path = f"/{'apis' if kind.group else 'api'}/{version}{'/namespaces/default' * kind.namespaced}/{kind.plural}"
+    path = (
+        f"/{'apis' if kind.group else 'api'}/{version}{'/namespaces/default' * kind.namespaced}/{kind.plural}"
+    )
     answer = server.request("POST", path, params={"dryRun": "All"}, json=body)
     if not answer.ok:
         return None
@@ -52,7 +55,9 @@ def test_each_mistake(server):
 
 def test_mutations(server):
     dice, compared, differences = random.Random(1), 0, []
-    bodies = [body for body in OBJECTS if body["kind"] in {other["kind"] for other in MISTAKEN}] + MISTAKEN * 2
+    bodies = [
+        body for body in OBJECTS if body["kind"] in {other["kind"] for other in MISTAKEN}
+    ] + MISTAKEN * 2
     for _ in range(400):
         body = dice.choice(bodies)
         changed, label = mutated(body, [other for other in bodies if other["kind"] == body["kind"]], dice)

@@ -11,14 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from bot.analysis.cel import expressions
 from bot.git.repository import Repository
 from bot.git.tree import FolderTree
 from bot.helm import program
 from bot.kustomize import build, inputs
 from bot.plumbing.cache import Cache, FolderStore
 from bot.plumbing.errors import MachineFault
-from bot.plumbing.programs import OverLimit
 from tests.rehearsal.charts import config, config_map
 from tests.repos import DAYTWO, reported
 
@@ -129,18 +127,6 @@ def test_a_killed_git_gives_no_half_file_and_no_wrong_advice(chart, spoil):
     repository.close()
     spoil("git", KILLED, 3, "*merge-base*")
     assert chart.check(base="HEAD").error == "git was ended by signal 9 (tried 3 times)"
-
-
-def test_a_killed_evaluator_is_not_an_expression_over_its_limit(spoil, monkeypatch):
-    wrapper = Path(os.environ["PATH"].partition(os.pathsep)[0], "python")
-    wrapper.write_text(f"#!/bin/sh\n{KILLED}\n")
-    wrapper.chmod(0o755)
-    given, before = expressions.inputs((), [(None, None)], []), OverLimit.last
-    expressions._evaluator.cache_clear()
-    with monkeypatch.context() as broken, pytest.raises(MachineFault, match="evaluates CEL"):
-        broken.setattr(sys, "executable", str(wrapper))
-        expressions.evaluate("true", given)
-    assert (expressions.evaluate("true", given), OverLimit.last) == ([True], before)
 
 
 def test_a_cache_that_is_deleted_only_costs_time(chart, store, tmp_path):

@@ -88,7 +88,6 @@ def test_a_when_that_fails_is_an_error(repo):
         ("object.password", "gives string, not true or false"),
         ("object[object.password.substring(1)]", "reads a key, which is absent"),
         ('"".matches(object.password + "(")', "fails: invalid regular expression"),
-        ("lists.range(200).all(a, lists.range(200).all(b, true))", "loops more than 10,000 times"),
         ('fromYaml("a: [1, yes]\\nb:") == {"a": [1, true]} && fromYaml("") == {}', True),
         ('fromYaml(base64.decode("eyJhIjogMX0=")).a == 1', True),
         ('fromYaml("[" + object.password)', "fails: the text given to fromYaml is not valid YAML"),
@@ -106,11 +105,26 @@ def test_outcomes_quote_no_data(condition, outcome):
     assert evaluate(condition, body) == [outcome]
 
 
-def test_an_expression_that_would_not_end_is_stopped_and_the_next_one_runs(monkeypatch):
-    monkeypatch.setattr(expressions, "SECONDS", 0.3)
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '["aaaaaaaa"]' + '.map(a, a.replace("a", a))' * 6 + " == []",
+        "[[1]]" + ".map(a, a + a)" * 40 + " == []",
+        "[1]" + ".map(a, [a, a])" * 40 + ".all(a, a == a)",
+        "lists.range(9999).all(a, lists.range(9999).all(b, true))",
+    ],
+)
+def test_an_expression_that_would_not_end_is_stopped(monkeypatch, condition):
+    monkeypatch.setattr(expressions, "STEPS_FOR_ONE", 100_000)
     with pytest.raises(BadInput, match="was stopped"):
-        evaluate('["aaaaaaaa"]' + '.map(a, a.replace("a", a))' * 6 + " == []", {})
-    [cause] = expressions.validate("[1]" + ".map(a, {a: a})" * 25 + ".size() > 0", ())
+        evaluate(condition, {})
+    [cause] = expressions.validate(condition, ())
     assert "was stopped" in cause
-    monkeypatch.undo()
-    assert evaluate("true", {}) == [True]
+
+
+def test_the_objects_of_a_step_share_a_bound(monkeypatch):
+    monkeypatch.setattr(expressions, "STEPS_FOR_ALL", 1000)
+    condition = "lists.range(100).all(a, true)"
+    assert expressions.evaluate(condition, [{}]) == [True]
+    with pytest.raises(BadInput, match="was stopped"):
+        expressions.evaluate(condition, [{}] * 10)

@@ -1,1 +1,1 @@
-"""CEL conditions, evaluated in a process of their own."""
+"""The CEL conditions of policies."""

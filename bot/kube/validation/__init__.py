@@ -1,13 +1,13 @@
 """What an API server would refuse of an object. Pure: it needs the object, a version and the kind's CRD."""
 
 from bot.kube import fields
+from bot.kube.cel.budget import Budget
 from bot.kube.objects import Body, dig
 from bot.kube.validation import mistakes, names, schemas
-from bot.kube.validation.budget import Budget
 from bot.kube.validation.built_in import BuiltIn
 from bot.kube.validation.custom import Custom
 from bot.kube.validation.refusal import UNKNOWN, Refusal
-from bot.kube.validation.schemas import as_crd, has_schema, schema_at
+from bot.kube.validation.schemas import as_crd, has_schema, schema_at, spec_fields
 from bot.kube.validation.schemas import shipped as shipped_schema
 from bot.kube.validation.walk import is_placeholder
 
@@ -19,6 +19,7 @@ __all__ = [
     "refusals",
     "schema_at",
     "shipped_schema",
+    "spec_fields",
     "warnings",
 ]
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from bot.kube import formats
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body
-from bot.kube.validation import constraints, formats, others, pods, schemas, workloads
+from bot.kube.validation import constraints, others, pods, schemas, workloads
 from bot.kube.validation.constraints import Constraint
 from bot.kube.validation.refusal import Rule
 from bot.kube.validation.walk import Walk, is_placeholder

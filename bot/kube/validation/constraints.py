@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bot.kube import documents
+from bot.kube.formats import FORMATS, Format
 from bot.kube.objects import Body, mapping_at
-from bot.kube.validation.formats import FORMATS, Format
 from bot.kube.validation.refusal import Refusal, Refusals
 
 

@@ -1,15 +1,16 @@
 """Holds a custom resource against the schema in its CRD, in the order in which the API server does."""
 
 import operator
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from bot.kube import string_formats
+from bot.kube.cel import patterns
+from bot.kube.cel.budget import Budget, Spent
+from bot.kube.cel.values import Failure
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
-from bot.kube.validation import formats
-from bot.kube.validation.budget import Budget, Spent
 from bot.kube.validation.refusal import UNKNOWN, Refusal, Refusals, When
 from bot.kube.validation.walk import UNKNOWN_VALUE, Walk, is_placeholder
 from bot.plumbing.phrases import some
@@ -68,13 +69,13 @@ class Custom(Walk):
     def broken_rules(self, has_transitions: bool) -> Refusals:
         if not self.ruled:
             return
-        from bot.kube.validation import cel
+        from bot.kube.validation import rules  # few runs need the interpreter
 
         try:
             for value, old, schema, path, is_excused in self.ruled:
                 before = old if has_transitions or old is None else UNKNOWN_VALUE
-                ruled = cel.Ruled(value, before, schema, path, is_excused)
-                yield from cel.refusals(ruled, self.budget, partial(self._certainty, path))
+                ruled = rules.Ruled(value, before, schema, path, is_excused)
+                yield from rules.refusals(ruled, self.budget, partial(self._certainty, path))
         except (Spent, RecursionError):
             yield _TOO_COSTLY
 
@@ -216,18 +217,14 @@ class Custom(Walk):
     def _text(self, text: str, schema: Body, path: FieldPath) -> None:
         pattern, form = schema.get("pattern"), schema.get("format")
         if isinstance(pattern, str):
-            # The shipped patterns are ours to trust, which spares most runs the import of RE2.
-            fits = (
-                formats.search(self.budget, pattern, text) if self.exact else bool(re.search(pattern, text))
-            )
-            self.doubts += fits is None
-            if fits is False:
-                self.refuse(path, f"must match {pattern[:200]}", "always" if self.exact else "maybe")
+            try:
+                if not patterns.matches(self.budget, text, pattern):
+                    self.refuse(path, f"must match {pattern[:200]}", "always" if self.exact else "maybe")
+            except (Failure, UnicodeError):
+                self.doubts += 1
         if isinstance(form, str):
-            from bot.kube.validation import strings
-
             self.budget.spend(20 + len(text) // 16)
-            if not strings.fits(form, text):
+            if not string_formats.fits(form, text):
                 self.refuse(path, f"must have the format {form[:40]}")
 
     def _alternatives(self, value: Any, schema: Body, path: FieldPath) -> None:

@@ -1,9 +1,9 @@
 """What each kind of object may be called."""
 
 from bot.kube import kinds
+from bot.kube.formats import FORMATS
 from bot.kube.objects import Body, dig, group_of
 from bot.kube.validation import schemas
-from bot.kube.validation.formats import FORMATS
 from bot.kube.validation.refusal import Refusal, Refusals
 from bot.kube.validation.walk import is_placeholder
 

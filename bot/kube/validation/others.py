@@ -1,8 +1,8 @@
 """Rules that compare the fields of Services, Ingresses, Secrets, roles and CRDs."""
 
 from bot.kube import sizes
+from bot.kube.formats import FORMATS
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
-from bot.kube.validation.formats import FORMATS
 from bot.kube.validation.refusal import Refusal, Refusals, Rule, repeats
 
 _RBAC = "rbac.authorization.k8s.io"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -110,6 +111,19 @@ def shipped(api_version: str, kind: str) -> Body | None:
     )
     name = f"{api_version}/{kind}"
     return _shipped(file, name) if file and name in _lines(file) else None
+
+
+def spec_fields(api_version: str, kind: str) -> list[FieldPath]:
+    """Every field below `spec` of a kind of Flux or Argo CD. A path leaves out the items of lists and maps."""
+
+    def below(schema: Any, path: FieldPath) -> Iterator[FieldPath]:
+        for inner in filter(None, (mapping_at(schema, "items"), mapping_at(schema, "additionalProperties"))):
+            yield from below(inner, path)
+        for key, field in mapping_at(schema, "properties").items():
+            yield *path, key
+            yield from below(field, (*path, key))
+
+    return list(below(dig(shipped(api_version, kind), "properties", "spec"), ("spec",)))
 
 
 def as_crd(api_version: str, kind: str, schema: Body) -> Body:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from bot.kube.formats import FORMATS
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
-from bot.kube.validation.formats import FORMATS
 from bot.kube.validation.pods import unmounted
 from bot.kube.validation.refusal import Refusal, Refusals, Rule
 from bot.kube.workloads import selects

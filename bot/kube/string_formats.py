@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.kube import documents
-from bot.kube.validation.formats import DURATION, FORMATS
+from bot.kube.formats import DURATION, FORMATS
 
 # The seconds in each unit, and the ways to write it.
 _UNITS: dict[Fraction | int, str] = {

@@ -1,6 +1,6 @@
 # The `format`s of text that the API server checks in a custom resource, as patterns for the whole text. Written
 # from kube-openapi's pkg/validation/strfmt and the parsers of Go that it calls; oracle/test_custom.py holds
-# them against a real server. The server ignores a format that it does not know. strings.py has those that
+# them against a real server. The server ignores a format that it does not know. string_formats.py has those that
 # take more than a pattern.
 
 bsonobjectid: '[0-9a-fA-F]{24}'

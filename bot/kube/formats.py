@@ -1,13 +1,9 @@
 """The forms that names, labels, ports and schedules must have."""
 
 import ipaddress
-import math
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
-
-from bot.kube.validation.budget import Budget
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
@@ -79,29 +75,6 @@ def _is_cron_range(item: str, low: int, high: int, names: tuple[str, ...]) -> bo
     numbers = {name: number for number, name in enumerate(names, low)}
     ends = [int(end) if end.isdigit() else numbers.get(end, -1) for end in match.groups() if end]
     return ends == sorted(ends) and all(low <= end <= high for end in ends)
-
-
-def search(budget: Budget, pattern: str, text: str) -> bool | None:
-    """A CRD's pattern, run by RE2 as Go runs it: in linear time. None if it does not compile."""
-    # RE2 unrolls counted repeats, up to a thousand in all, and a Unicode class has hundreds of ranges.
-    counts = [max(int(count), 1) for count in re.findall(r"(\d{1,4})\}", pattern)[:20]]
-    size = len(pattern) * min(math.prod(counts), 1000) * (50 if re.search(r"\\[pP]", pattern) else 1)
-    budget.spend(20 + len(pattern) + (len(text) + 100) * (size + 100) // 5000)
-    return _searched(pattern, text) if len(pattern + text) < 2000 else _searched.__wrapped__(pattern, text)
-
-
-@lru_cache(maxsize=4096)
-def _searched(pattern: str, text: str) -> bool | None:
-    found = _matcher().eval(data={"text": text, "pattern": pattern}).value()
-    return found if isinstance(found, bool) else None
-
-
-@lru_cache(maxsize=1)
-def _matcher() -> Any:
-    from cel_expr_python import cel
-
-    variables = {"text": cel.Type.STRING, "pattern": cel.Type.STRING}
-    return cel.NewEnv(variables=variables).compile("text.matches(pattern)")
 
 
 _LOWER = "lower-case letters, digits"

@@ -1,8 +1,6 @@
-"""A bound on the work for one custom resource, since a merge request can bring any CRD."""
+"""A bound on work and memory, since a merge request can bring any CRD and propose any policy."""
 
 from typing import Any
-
-STEPS = 1_000_000  # a step takes about a microsecond, and makes a few dozen bytes
 
 
 class Spent(Exception):
@@ -10,14 +8,17 @@ class Spent(Exception):
 
 
 class Budget:
-    """It counts steps and not time, so that every machine gives the same answer."""
+    """It counts steps and not time, so that every machine gives the same answer.
 
-    def __init__(self) -> None:
-        self._left = STEPS
+    A step takes about a microsecond, and makes a few dozen bytes at most.
+    """
+
+    def __init__(self, steps: int = 1_000_000) -> None:
+        self.left = steps
 
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.left -= steps
+        if self.left < 0:
             raise Spent
 
     def read(self, value: Any) -> None:
