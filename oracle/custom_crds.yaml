@@ -144,7 +144,7 @@ spec:
               type: object
               x-kubernetes-validations:
                 - rule: >-
-                    !has(self.network) || !isCIDR(self.network) || self.?addresses.orValue([]).all(a,
+                    !has(self.network) || !isCIDR(self.network) || !has(self.addresses) || self.addresses.all(a,
                     !isIP(a.value) || cidr(self.network).containsIP(a.value))
                   message: addresses lie in the network
               properties:

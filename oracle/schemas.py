@@ -145,7 +145,7 @@ def write_shipped(project, files):
 
 
 def _shared(kinds):
-    """The lines of the kinds, and of each large part that is used twice, as an ApplicationSet's template is."""
+    """The lines of the kinds, and of each large part used twice, such as an ApplicationSet's template."""
     uses, names, lines = Counter(), {}, []
 
     def mapped(schema, change):

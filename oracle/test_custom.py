@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -153,6 +154,6 @@ def formatted(judge):
     """The paths of the texts that each side refuses."""
     lists = {name: {"type": "array", "items": {"type": "string", "format": name}} for name in FORMATS}
     theirs, ours = _causes(
-        judge, {"type": "object", "properties": lists}, dict.fromkeys(FORMATS, list(TEXTS)), "Form"
+        judge, {"type": "object", "properties": lists}, dict(zip(FORMATS, repeat(list(TEXTS)))), "Form"
     )
     return [fields.parse(cause["field"]) for cause in theirs], [one.path for one in ours]

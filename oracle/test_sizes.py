@@ -89,7 +89,3 @@ def test_the_record_of_a_release(server, tmp_path, helm, bulk):
     size = _least(lambda size: sizes.exceeds_release_record(*release(size)), sizes.DATA)
     assert "data: Too long" in install(size)
     assert install(int(size * 0.9)) == ""
-    record = server.get(f"/api/v1/namespaces/{namespace}/secrets/sh.helm.release.v1.app.v1")["data"][
-        "release"
-    ]
-    print(len(base64.b64decode(record)) / sizes.DATA, "of the limit")

@@ -88,12 +88,13 @@ class Interpreter:
     def select(self, scope: Scope, target: Node, index: Node, is_optional: bool) -> Any:
         holder = self.run(target, scope)
         key = index[1] if index[0] == "literal" else self.expect(index, scope, str, int, float, bool)
+        key = int(key) if type(key) is float and key.is_integer() else key
         self.budget.read(key)
         if isinstance(holder, Optional):
             if not holder:
                 return holder
             holder, is_optional = known(holder[0]), True
-        if isinstance(holder, Record) and "__" in str(key):
+        if isinstance(holder, Record) and isinstance(key, str) and "__" in key:
             key = _ESCAPED.sub(lambda found: found[2] or _ESCAPES[found[1]], key)
         if not isinstance(holder, dict) and not (isinstance(holder, list) and type(key) is int):
             raise Failure("reads a field of null, or of something else that has no fields")

@@ -14,7 +14,8 @@ from bot.kube.cel.values import Failure, Optional, of_type, sure
 _NUMBER = r"0|[1-9]\d{,17}"
 _PRERELEASE = rf"(?:{_NUMBER}|\d*[A-Za-z-][\dA-Za-z-]*)"
 _BUILD = r"[\dA-Za-z-]+"
-_SEMVER = rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-({_PRERELEASE}(?:\.{_PRERELEASE})*))?(?:\+{_BUILD}(?:\.{_BUILD})*)?"
+_SEMVER = rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})"
+_SEMVER += rf"(?:-({_PRERELEASE}(?:\.{_PRERELEASE})*))?(?:\+{_BUILD}(?:\.{_BUILD})*)?"
 
 
 class Semver(NamedTuple):

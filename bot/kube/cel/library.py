@@ -9,7 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from itertools import islice
 from typing import Any
@@ -93,15 +93,16 @@ def _add(budget: Budget, one: Any, other: Any) -> Any:
 
 
 def _divide(one: Any, other: Any) -> Any:
-    of_type(one, *_NUMBERS)
-    return math.trunc(Fraction(one, other)) if type(one) is type(other) is int else one / other
+    if type(one) is type(other) is int:
+        return math.trunc(Fraction(one, other))
+    return of_type(one, *_NUMBERS) / other if other else of_type(one, float) * math.copysign(math.inf, other)
 
 
 def _string(value: Any) -> str:
     if type(value) is float:
         return repr(sure(not value or 1e-4 <= abs(value) < 1e6, value)).removesuffix(".0")
     if isinstance(value, datetime):
-        return sure(not value.microsecond, value).isoformat().replace("+00:00", "Z")
+        return str(sure(not value.microsecond, value).isoformat()).replace("+00:00", "Z")
     if isinstance(value, timedelta):
         return f"{_string(value.total_seconds())}s"
     if type(value) in (bool, bytes):
@@ -189,13 +190,23 @@ def _merged(budget: Budget, _: list[Any], maps: list[Any]) -> dict[Any, Any]:
     return {key: item for each in maps for key, item in each.items()}
 
 
+def _timestamp(value: Any) -> datetime:
+    if type(value) is int:
+        return datetime.fromtimestamp(value, UTC)
+    return value if isinstance(value, datetime) else string_formats.timestamp(value)
+
+
 def _clock(read: Callable[[datetime], int], unit: str = "") -> Callable[..., int]:
     """Of a timestamp in a zone, or of a duration if there is a `unit` to count it in."""
 
     def part(time: Any, zone: str = "UTC") -> int:
         if isinstance(time, timedelta):
-            return math.trunc(time / timedelta(**{unit: 1}))
-        return read(time if zone == "UTC" else time.astimezone(ZoneInfo(sure(len(zone) < 40, zone))))
+            return math.trunc(time / timedelta(**{sure(unit, unit): 1}))
+        offset = re.fullmatch(r"([-+]?)(\d\d):(\d\d)|UTC", zone)
+        if not offset:
+            return read(time.astimezone(ZoneInfo(sure(len(zone) < 40, zone))))
+        sign, hours, minutes = offset.groups("0")
+        return read(time + timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
 
     return part
 
@@ -254,7 +265,7 @@ _PLAIN: Functions = {
     "/": _divide,
     "%": lambda one, other: one - _divide(of_type(one, int), of_type(other, int)) * other,
     "int": lambda value: math.floor(value.timestamp()) if isinstance(value, datetime) else int(value),
-    "uint": int,
+    "uint": lambda value: sure(int(value) >= 0, int(value)),
     "double": float,
     "bool": lambda value: value if type(value) is bool else _BOOLS[value],
     "string": _string,
@@ -314,12 +325,9 @@ _PLAIN: Functions = {
     "optional.of": lambda value: Optional([value]),
     "optional.ofNonZeroValue": lambda value: Optional([value] if value else []),
     "optional.none": lambda: Optional(),
-    **dict.fromkeys(
-        ("optional.unwrap", "unwrapOpt"), lambda items: [each[0] for each in items if of_type(each, Optional)]
-    ),
     # Times
     "duration": lambda value: value if isinstance(value, timedelta) else string_formats.duration(value),
-    "timestamp": lambda value: value if isinstance(value, datetime) else string_formats.timestamp(value),
+    "timestamp": _timestamp,
     "getFullYear": _clock(lambda time: time.year),
     "getMonth": _clock(lambda time: time.month - 1),
     "getDate": _clock(lambda time: time.day),
@@ -329,6 +337,7 @@ _PLAIN: Functions = {
     "getHours": _clock(lambda time: time.hour, "hours"),
     "getMinutes": _clock(lambda time: time.minute, "minutes"),
     "getSeconds": _clock(lambda time: time.second, "seconds"),
+    "getMilliseconds": _clock(lambda time: time.microsecond // 1000),
     **kubernetes.FUNCTIONS,
 }
 NAMES = _METERED.keys() | _PLAIN.keys()

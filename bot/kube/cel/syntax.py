@@ -20,6 +20,7 @@ _TOKEN = re.compile(
 )
 _LEVELS = ("||", "&&", "== != < <= > >= in", "+ -", "* / %")
 _BINDING = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
+_FUNCTIONS = library.NAMES | {"cel.bind"}
 _WORDS = {"true": True, "false": False, "null": None}
 # By name and number of arguments: how many of those are variables.
 _MACROS = {
@@ -126,7 +127,7 @@ class _Parser:
         return node
 
     def method(self, target: Node, name: str) -> Node:
-        if target[0] == "name" and (whole := f"{target[1]}.{name}") in (*library.NAMES, "cel.bind"):
+        if target[0] == "name" and (whole := f"{target[1]}.{name}") in _FUNCTIONS:
             self.variables.pop()
             return self.function(whole)
         start = len(self.variables)
@@ -139,10 +140,13 @@ class _Parser:
         return "call", name, [target, *arguments]
 
     def function(self, name: str) -> Node:
-        start = len(self.variables)
+        if name == "cel.bind":
+            variable, value = self.until(","), self.until(",")
+            start, body = len(self.variables), self.until(")")
+            [name] = self.bound([variable], start)
+            self.variables.remove(name)
+            return "bind", name, value, body
         arguments = self.several(self.expression, ")")
-        if name == "cel.bind" and len(arguments) == 3:
-            return "bind", *self.bound(arguments[:1], start), *arguments[1:]
         if name == "has":
             if [node[0] for node in arguments] != ["select"]:
                 raise Malformed("has takes one field, as in has(a.b)", self.offset)

@@ -35,12 +35,13 @@ class Unordered(list[Any]):
 
 
 TYPES: dict[str, type] = {"string": str, "double": float, "map": dict, "null_type": type(None)}
-TYPES |= {kind.__name__: kind for kind in (int, bool, bytes, list)} | {"optional_type": Optional}
+TYPES |= {kind.__name__: kind for kind in (int, bool, bytes, list, type)} | {"optional_type": Optional}
 _TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
 
 
 def type_of(value: Any) -> type:
-    return {Record: dict, Unordered: list}.get(type(value), type(value))
+    kind = type(value)
+    return dict if kind is Record else list if kind is Unordered else kind
 
 
 def type_name(value: Any) -> str:

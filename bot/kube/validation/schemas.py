@@ -114,7 +114,7 @@ def shipped(api_version: str, kind: str) -> Body | None:
 
 
 def spec_fields(api_version: str, kind: str) -> list[FieldPath]:
-    """Every field below `spec` of a kind of Flux or Argo CD. A path leaves out the items of lists and maps."""
+    """Every field below `spec` of a kind of Flux or Argo CD. A path skips items and keys of maps."""
 
     def below(schema: Any, path: FieldPath) -> Iterator[FieldPath]:
         for inner in filter(None, (mapping_at(schema, "items"), mapping_at(schema, "additionalProperties"))):
