@@ -122,7 +122,7 @@ def test_mutations_and_updates(judge):
             )
         else:
             judge.compare(*mutated(body, others, dice), tally)
-    print(tally.counts, *tally.missed, sep="\n")
+    print(tally.counts, *tally.false, *tally.missed, sep="\n")
     assert tally.false == []
     assert min(map(tally.share, WAYS)) >= 0.95, tally.missed
 

@@ -122,3 +122,32 @@ def test_schedules(schedule, fits):
 def test_repeated_keys_are_found_in_any_style_but_not_within_text():
     text = "a: 1\nb:\n  - x\n  - {c: 1, 'c': 2, d: {c: 3}}\ne: |\n  f: 1\n  f: 2\na: 2\n"
     assert repeated_keys(text) == [(("b", 1, "c"), 4, 4, True), (("a",), 8, 1, True)]
+
+
+def test_the_server_warns_of_a_port_name_that_two_containers_share():
+    containers = [
+        {"name": f"c{port}", "image": "a", "ports": [{"name": "http", "containerPort": port}]}
+        for port in (80, 81)
+    ]
+    body = thing("Pod", "a", spec={"containers": containers})
+    warned = {fields.spell(one.path): one.when for one in validation.warnings(body, kinds.NEWEST)}
+    assert (warned, refused(body)) == ({"spec.containers[1].ports[0].name": "warning"}, {})
+    containers[1]["ports"][0]["name"] = containers[0]["ports"][0]["name"] = "<unknown>"
+    assert validation.warnings(body, kinds.NEWEST) == []
+
+
+def test_objects_of_any_shape_get_their_warnings():
+    mistaken = documents.load_all((Path(__file__).parents[2] / "oracle" / "mistaken.yaml").read_bytes())
+    dice = random.Random(1)
+    changed = (mutated(dice.choice(mistaken), mistaken, dice)[0] for _ in range(1000))
+    assert sum(bool(validation.warnings(body, kinds.NEWEST)) for body in changed) > 500
+
+
+def test_the_schema_of_a_field():
+    def schema(*path):
+        return validation.schema_at("v1", "Pod", kinds.NEWEST, ("spec", *path))
+
+    assert schema("containers", 0, "ports", 0)["required"] == ["containerPort"]
+    assert "IfNotPresent" in schema("containers", 0, "imagePullPolicy")["enum"]
+    assert schema("nodeSelector", "any")["type"] == "string"
+    assert schema("novelty") is schema("novelty", "deeper") is None

@@ -1,12 +1,10 @@
 """What an API server would refuse of an object. Pure: it needs the object, a version and the kind's CRD."""
 
 from bot.kube import fields
-from bot.kube.cel.budget import Budget
-from bot.kube.objects import Body, dig
-from bot.kube.validation import mistakes, names, schemas
+from bot.kube.objects import Body
+from bot.kube.validation import custom, mistakes, names, schemas
 from bot.kube.validation.built_in import BuiltIn
-from bot.kube.validation.custom import Custom
-from bot.kube.validation.refusal import UNKNOWN, Refusal
+from bot.kube.validation.refusal import UNKNOWN, Refusal, gravest
 from bot.kube.validation.schemas import as_crd, has_schema, schema_at, spec_fields
 from bot.kube.validation.schemas import shipped as shipped_schema
 from bot.kube.validation.walk import is_placeholder
@@ -32,7 +30,7 @@ def refusals(body: Body, kube: str, crd: Body | None = None, old: Body | None = 
     api_version, kind = body.get("apiVersion"), body.get("kind")
     if not isinstance(api_version, str) or not isinstance(kind, str):
         return []
-    walk, of_rules = BuiltIn(kube), list[Refusal]()
+    walk, of_schema = BuiltIn(kube), list[Refusal]()
     is_encrypted = isinstance(body.get("sops"), dict)
     if not is_encrypted and (name := schemas.built_in(api_version, kind, kube)):
         walk.record(body, name, ())
@@ -42,18 +40,8 @@ def refusals(body: Body, kube: str, crd: Body | None = None, old: Body | None = 
             schemas.of_crd(crd, api_version.rpartition("/")[2]) if crd else shipped_schema(api_version, kind)
         )
         if schema and not is_encrypted:
-            custom = Custom(bool(crd), Budget(), ratchets=schemas.is_at_least(kube, "1.30"))
-            custom.resource(body, old, schema)
-            walk.found += custom.found
-            # What a webhook makes of an object of another version is not known.
-            is_converted = dig(crd, "spec", "conversion", "strategy") == "Webhook"
-            if schemas.is_at_least(kube, "1.25"):
-                of_rules += custom.broken_rules(not is_converted or dig(old, "apiVersion") == api_version)
-    gravest: dict[object, Refusal] = {}
-    for refusal in (*walk.found, *names.refusals(body, kube)):
-        if refusal.path not in gravest or (refusal.when == "always" != gravest[refusal.path].when):
-            gravest[refusal.path] = refusal
-    return list(dict.fromkeys((*gravest.values(), *of_rules)))
+            of_schema = custom.refusals(body, old, schema, crd, kube)
+    return list(dict.fromkeys((*gravest((*walk.found, *names.refusals(body, kube))), *of_schema)))
 
 
 def warnings(body: Body, kube: str) -> list[Refusal]:

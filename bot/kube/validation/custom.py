@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,8 @@ from bot.kube.cel.budget import Budget, Spent
 from bot.kube.cel.values import Failure
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
-from bot.kube.validation.refusal import UNKNOWN, Refusal, Refusals, When
+from bot.kube.validation import schemas
+from bot.kube.validation.refusal import UNKNOWN, Refusal, Refusals, When, gravest
 from bot.kube.validation.walk import UNKNOWN_VALUE, Walk, is_placeholder
 from bot.plumbing.phrases import some
 
@@ -36,6 +38,28 @@ _RULES = "x-kubernetes-validations"
 _TOO_COSTLY = Refusal(
     (), "could not be held against all of its CRD, which takes too much work", "unevaluated"
 )
+
+
+def refusals(body: Body, old: Body | None, schema: Body, crd: Body | None, kube: str) -> list[Refusal]:
+    """`schema` is one that daytwo ships if there is no `crd`."""
+    # What a webhook makes of an object of another version is not known.
+    is_converted = dig(crd, "spec", "conversion", "strategy") == "Webhook"
+    has_transitions = not is_converted or dig(old, "apiVersion") == body["apiVersion"]
+    budget = Budget()
+
+    def judged(sent: Body) -> list[Refusal]:
+        walk = Custom(bool(crd), budget, ratchets=schemas.is_at_least(kube, "1.30"))
+        walk.resource(sent, old, schema)
+        broken = walk.broken_rules(has_transitions) if schemas.is_at_least(kube, "1.25") else ()
+        return [*gravest(walk.found), *broken]
+
+    found = judged(body)
+    if old and any(one.when == "always" for one in found):
+        with suppress(Spent, RecursionError):
+            applied = Custom(bool(crd), budget).without_emptied(body, old, schema)
+            if applied != body and all(one.when != "always" for one in judged(applied)):
+                return [one._replace(when="maybe") if one.when == "always" else one for one in found]
+    return found
 
 
 class Custom(Walk):
@@ -141,6 +165,10 @@ class Custom(Walk):
         if not is_excused and self.ratchets and path and old is not None:
             is_excused = self._is_same(value, old, schema)
         if not is_excused:
+            if type(value) is list and schema.get("type") == "string" and "format" in schema:
+                # The server's own check of types lets this pass.
+                self.refuse(path, "must be text, not a list", "server-side")
+                return
             if not self.has_type(value, schema, path) or value is None:
                 return
             self._keywords(value, schema, path)
@@ -149,6 +177,15 @@ class Custom(Walk):
         # Like the server, which runs no rule on what breaks the schema.
         if _RULES in schema and value is not None and self.faults == faults:
             self.ruled.append((value, old, schema, path, is_excused))
+
+    def without_emptied(self, value: Any, old: Any, schema: Any) -> Any:
+        """A server-side apply removes a map, a set or a keyed list from which it takes the last item."""
+        kept = {}
+        for key, item, before, own in self._children(value, old, schema):
+            is_merged = item == {} or (item == [] and dig(own, "x-kubernetes-list-type") in ("map", "set"))
+            if not (before and is_merged):
+                kept[key] = self.without_emptied(item, before, own)
+        return kept if isinstance(value, dict) else list(kept.values()) if isinstance(value, list) else value
 
     def _keys(self, schema: Body, items: list[Any]) -> list[str]:
         keys = _texts(schema.get("x-kubernetes-list-map-keys"))
@@ -181,7 +218,7 @@ class Custom(Walk):
             return True
         if not isinstance(value, dict | list) or type(value) is not type(old) or len(value) != len(old):
             return bool(value == old)
-        if isinstance(value, list) and not dig(schema, "x-kubernetes-list-map-keys"):
+        if isinstance(value, list) and (None in value or not dig(schema, "x-kubernetes-list-map-keys")):
             return all(self._is_same(*pair, None) for pair in zip(value, old, strict=True))
         return all(self._is_same(*child[1:]) for child in self._children(value, old, schema))
 
@@ -206,6 +243,8 @@ class Custom(Walk):
 
     def _required(self, value: Body, schema: Body, path: FieldPath) -> None:
         embedded = _OBJECT_FIELDS[:2] if schema.get("x-kubernetes-embedded-resource") else ()
+        for key in filter(value.__contains__, embedded):
+            self.has_type(value[key], {"type": "string"}, (*path, key))
         for key in (*_texts(schema.get("required")), *embedded):
             self.budget.spend(1 if key in value else 1 + len(value))
             if is_placeholder(value.get(key)) or (key not in value and any(map(is_placeholder, value))):

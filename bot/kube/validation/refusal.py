@@ -1,6 +1,6 @@
 """What the API server has against an object."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from bot.kube.fields import FieldPath
@@ -8,7 +8,8 @@ from bot.kube.objects import Body
 
 # always        however the object is sent
 # server-side   under server-side apply; a client-side create or patch gets a warning at most
-# maybe         the schema at hand may not be the cluster's, or only what is made of the object is refused
+# maybe         the schema at hand may not be the cluster's, only what is made of the object is refused,
+#               or a server-side apply gets round it
 # unevaluated   not known: a rule of a CRD ended in an error, uses what daytwo lacks, or takes too much work
 # warning       never: the server takes the object, and warns
 When = Literal["always", "server-side", "maybe", "unevaluated", "warning"]
@@ -25,6 +26,15 @@ class Refusal(NamedTuple):
 Refusals = Iterator[Refusal]
 # Is given a value of one type, whose fields are null or of the right types. Its paths start at that value.
 Rule = Callable[[Body], Refusals]
+
+
+def gravest(refusals: Iterable[Refusal]) -> list[Refusal]:
+    """One for each field."""
+    kept: dict[FieldPath, Refusal] = {}
+    for refusal in refusals:
+        if refusal.path not in kept or (refusal.when == "always" != kept[refusal.path].when):
+            kept[refusal.path] = refusal
+    return list(kept.values())
 
 
 def repeats(holder: Body, field: str, key: str) -> Refusals:
