@@ -71,7 +71,7 @@ def test_an_update_may_keep_what_the_schema_refuses_by_now():
 
 def test_a_server_side_apply_removes_the_set_that_it_empties():
     schema = f"{{type: array, x-kubernetes-list-type: TYPE, {RULES}: [{{rule: self == oldSelf}}]}}"
-    assert judged(schema.replace("TYPE", "set"), [], [1]) == {"spec.a": "maybe"}
+    assert judged(schema.replace("TYPE", "set"), [], [1]) == {"spec.a": "client-side"}
     assert judged(schema.replace("TYPE", "atomic"), [], [1]) == {"spec.a": "always"}
 
 

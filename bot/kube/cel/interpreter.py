@@ -22,6 +22,7 @@ from bot.kube.cel.values import (
 
 Scope = dict[str, Any]
 
+_UNBOUND = Failure("reads a variable that is unknown")
 _ESCAPES = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
 _ESCAPED = re.compile(r"__(underscores|dot|dash|slash)__|^__([a-z]+)__$")
 # Each is given the items or keys that a macro went over, and what its last argument came to for each.
@@ -42,7 +43,18 @@ class Interpreter:
 
     def run(self, node: Node, scope: Scope) -> Any:
         self.budget.spend(1)
-        return known(getattr(self, node[0])(scope, *node[1:]))
+        # These three are most of any expression, so they are spared a call of their own.
+        kind = node[0]
+        if kind == "literal":
+            return node[1]
+        if kind == "name":
+            value = scope[node[1]] if node[1] in scope else TYPES.get(node[1], _UNBOUND)
+        elif kind == "field":
+            holder, key = self.run(node[1], scope), node[2]
+            value = holder[key] if type(holder) is dict and key in holder else self._item(holder, key, False)
+        else:
+            value = getattr(self, kind)(scope, *node[1:])
+        return known(value) if isinstance(value, Exception) else value
 
     def condition(self, node: Node, scope: Scope) -> bool:
         outcome = self.run(node, scope)
@@ -55,12 +67,6 @@ class Interpreter:
         if type_of(value) not in kinds:
             raise Failure(f"applies an operator or function to the wrong types: {type_name(value)}")
         return value
-
-    def literal(self, scope: Scope, value: Any) -> Any:
-        return value
-
-    def name(self, scope: Scope, name: str) -> Any:
-        return scope[name] if name in scope else TYPES.get(name) or Failure(f"reads {name}, which is unknown")
 
     def items(self, scope: Scope, items: list[Node]) -> list[Any]:
         return [value for is_optional, item in items for value in self._present(is_optional, item, scope)]
@@ -82,13 +88,14 @@ class Interpreter:
         is_or = operator == "||"
         return reaches(is_or, lambda side: self.condition(side, scope), sides) == is_or
 
-    def has(self, scope: Scope, holder: Node, key: Node) -> bool:
-        return bool(self.select(scope, holder, key, True))
+    def has(self, scope: Scope, target: Node, key: str) -> bool:
+        return bool(self._item(self.run(target, scope), key, True))
 
     def select(self, scope: Scope, target: Node, index: Node, is_optional: bool) -> Any:
-        holder = self.run(target, scope)
-        key = index[1] if index[0] == "literal" else self.expect(index, scope, str, int, float, bool)
-        key = int(key) if type(key) is float and key.is_integer() else key
+        holder, key = self.run(target, scope), self.expect(index, scope, str, int, float, bool)
+        return self._item(holder, int(key) if type(key) is float and key.is_integer() else key, is_optional)
+
+    def _item(self, holder: Any, key: Any, is_optional: bool) -> Any:
         self.budget.read(key)
         if isinstance(holder, Optional):
             if not holder:

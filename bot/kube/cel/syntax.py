@@ -1,4 +1,4 @@
-"""CEL's grammar. A node is the name of a method of the interpreter, and then its arguments."""
+"""CEL's grammar. A node is its kind, as the interpreter names it, and then its parts."""
 
 import re
 from collections.abc import Callable
@@ -123,7 +123,9 @@ class _Parser:
             if not is_index and self.skips("("):
                 node = self.method(node, key[1])
             else:
-                node = "select", node, key, is_optional
+                node = (
+                    ("select", node, key, is_optional) if is_index or is_optional else ("field", node, key[1])
+                )
         return node
 
     def method(self, target: Node, name: str) -> Node:
@@ -148,9 +150,9 @@ class _Parser:
             return "bind", name, value, body
         arguments = self.several(self.expression, ")")
         if name == "has":
-            if [node[0] for node in arguments] != ["select"]:
+            if [node[0] for node in arguments] != ["field"]:
                 raise Malformed("has takes one field, as in has(a.b)", self.offset)
-            return "has", *arguments[0][1:3]
+            return "has", *arguments[0][1:]
         self.functions.append(name)
         return "call", name, arguments
 

@@ -58,7 +58,7 @@ def refusals(body: Body, old: Body | None, schema: Body, crd: Body | None, kube:
         with suppress(Spent, RecursionError):
             applied = Custom(bool(crd), budget).without_emptied(body, old, schema)
             if applied != body and all(one.when != "always" for one in judged(applied)):
-                return [one._replace(when="maybe") if one.when == "always" else one for one in found]
+                return [one._replace(when="client-side") if one.when == "always" else one for one in found]
     return found
 
 
@@ -179,11 +179,10 @@ class Custom(Walk):
             self.ruled.append((value, old, schema, path, is_excused))
 
     def without_emptied(self, value: Any, old: Any, schema: Any) -> Any:
-        """A server-side apply removes a map, a set or a keyed list from which it takes the last item."""
+        """A server-side apply removes a set or a keyed list from which it takes the last item."""
         kept = {}
         for key, item, before, own in self._children(value, old, schema):
-            is_merged = item == {} or (item == [] and dig(own, "x-kubernetes-list-type") in ("map", "set"))
-            if not (before and is_merged):
+            if not (before and item == [] and dig(own, "x-kubernetes-list-type") in ("map", "set")):
                 kept[key] = self.without_emptied(item, before, own)
         return kept if isinstance(value, dict) else list(kept.values()) if isinstance(value, list) else value
 

@@ -8,11 +8,11 @@ from bot.kube.objects import Body
 
 # always        however the object is sent
 # server-side   under server-side apply; a client-side create or patch gets a warning at most
-# maybe         the schema at hand may not be the cluster's, only what is made of the object is refused,
-#               or a server-side apply gets round it
+# client-side   under a client-side update; server-side apply would take the object
+# maybe         the schema at hand may not be the cluster's, or only what is made of the object is refused
 # unevaluated   not known: a rule of a CRD ended in an error, uses what daytwo lacks, or takes too much work
 # warning       never: the server takes the object, and warns
-When = Literal["always", "server-side", "maybe", "unevaluated", "warning"]
+When = Literal["always", "server-side", "client-side", "maybe", "unevaluated", "warning"]
 
 UNKNOWN = "is not a known field"
 
