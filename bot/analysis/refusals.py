@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.analysis import immutable
 from bot.analysis.immutable import FieldChange, ImmutableField
 from bot.analysis.updates import Update
-from bot.kube import fields, kinds, quantities, workloads
+from bot.kube import fields, kinds, quantities, validation, workloads
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body, Ref, dig, is_kustomization, mapping_at
 from bot.model.findings import Severity
@@ -106,16 +106,30 @@ def _unselected(update: Update) -> Iterator[Refusal]:
 
 
 def _custom(update: Update, definition: Body) -> Iterator[Refusal]:
+    """By the transition rules of a CRD. Those that freeze a field are told with the values that differ."""
     if (
         fields.is_same(update.written, update.new.body)
         or update.live.get("apiVersion") != update.new.api_version
     ):
         return
-    if version := kinds.crd_versions(definition).get(update.new.api_version.rpartition("/")[2]):
-        schema = mapping_at(version, "schema")
-        old, new = (immutable.with_schema_defaults(schema, body) for body in (update.live, update.result))
-        for path, changes in immutable.by_schema(schema, old, new):
-            yield Refusal(path, changes, "cannot change, by a rule of its CRD")
+    version = kinds.crd_versions(definition).get(update.new.api_version.rpartition("/")[2])
+    if not version:
+        return
+    schema = mapping_at(version, "schema")
+    old, new = (immutable.with_schema_defaults(schema, body) for body in (update.live, update.result))
+    frozen = dict(immutable.by_schema(schema, old, new))
+    yield from (
+        Refusal(path, changes, "cannot change, by a rule of its CRD") for path, changes in frozen.items()
+    )
+    of_any_object = validation.refusals(update.result, update.kube, definition)
+    for one in validation.refusals(update.result, update.kube, definition, update.live):
+        is_told = one in of_any_object or any(immutable.is_within(path, one.path) for path in frozen)
+        if not is_told and not (one.when == "client-side" and update.server_side):
+            changes = list(fields.differences(fields.get(old, one.path), fields.get(new, one.path), one.path))
+            is_certain = one.when in ("always", "client-side")
+            yield Refusal(
+                one.path, changes, one.cause, "error" if is_certain else "warning", "keep to that rule"
+            )
 
 
 def _service(update: Update, _: Surroundings) -> Iterator[Refusal]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.cluster.storing import stored
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
-from bot.model.deployer import Writing
+from bot.model.deployer import Write, Writing
 from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.rehearsal import pruning
 
@@ -48,11 +48,15 @@ def updates(rehearsal: Rehearsal, snapshot: Snapshot) -> Iterator[Update]:
             yield Update(new, old, live, rehearsal.kube, *write)
 
 
-def is_applied_server_side(snapshot: Snapshot, resource: Resource) -> bool:
+def write_of(snapshot: Snapshot, resource: Resource) -> Write | None:
     """Hooks and crds/ are sent in the same way as the manifest."""
     node = snapshot.node_of(resource)
     plain = replace(resource, role="manifest")
-    write = node.deployer.write(Writing(plain, {}, node.spec, _helm_applies(node), False))
+    return node.deployer.write(Writing(plain, {}, node.spec, _helm_applies(node), False))
+
+
+def is_applied_server_side(snapshot: Snapshot, resource: Resource) -> bool:
+    write = write_of(snapshot, resource)
     return bool(write and write.server_side)
 
 

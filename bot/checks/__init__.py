@@ -11,6 +11,7 @@ from bot.git.tree import Tree
 from bot.helm.inputs import ReleaseSpec
 from bot.helm.release import LoadedChart
 from bot.kube.fields import FieldPath
+from bot.kube.objects import Body
 from bot.model.findings import Coverage, Occurrence
 from bot.model.messages import Messages
 from bot.model.policy import Policy
@@ -32,6 +33,8 @@ class Change:
     base_files: Tree | None
     render: Callable[[ReleaseSpec], LoadedChart]  # a check's only effect: a chart, ready for further renders
     memo: Memo  # shared by all jobs of a run
+    # By API version and kind, from the catalogs that the config lists. BadInput if one cannot be read.
+    definition: Callable[[str, str], Body | None]
     adds_scenario: bool = False  # `base` is then the base's chart under the head's values
 
 

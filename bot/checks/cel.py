@@ -10,6 +10,9 @@ Flux or Argo CD would apply. It sees:
 | `objects` | every object of the step |
 | `scenario`, `step` | their names |
 
+Each operand of `&&` that is false, and each item that fails an `all`, counts as a violation. So a further one
+is new even in an object that already has one.
+
 An expression that fails, for example by reading a field that is absent, is a finding and never a
 pass. Guard optional fields with `has(object.spec.prune)` or `object.?spec.?prune.orValue(false)`.
 The string, list, math, base64, optional and `cel.bind` extensions are there, and these functions.
@@ -122,9 +125,9 @@ def _broken(snapshot: Snapshot, policy: Policy, scenario: str) -> Iterator[Occur
     compares = "oldObject" in expressions.mentioned(source)
     condition = " ".join(source.split())
     message = " ".join(policy.params.get("message", "").split())
-    for resource, outcome in zip(matched, outcomes, strict=True):
+    for resource, outcome, scope in zip(matched, outcomes, given, strict=True):
         if outcome is not True:
-            yield Occurrence(
+            found = Occurrence(
                 "assert",
                 "error",
                 snapshot.step.id,
@@ -132,6 +135,8 @@ def _broken(snapshot: Snapshot, policy: Policy, scenario: str) -> Iterator[Occur
                 evidence={"is_new": compares and _old(snapshot, resource) is None},
                 rule="assert",
             ).on(resource)
+            # All have one identity, so a further one is new beside those that the base has.
+            yield from [found] * (expressions.violations(source, scope) if outcome is False else 1)
 
 
 def _assert_fails(facts: Facts) -> Message:

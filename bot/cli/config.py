@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,10 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
+from bot.git.sourceignore import ArtifactTree
+from bot.git.tree import Tree
+from bot.kustomize.inputs import kustomization_file
+from bot.model.scenario import Scenario
 from bot.plumbing.errors import CannotCheck
 from bot.plumbing.escaping import printable
 from bot.plumbing.phrases import count
@@ -18,11 +23,6 @@ from bot.project.config import NAMES, ConfigFile, find_config, load_project
 from bot.project.schema import CONFIG
 from bot.project.starter import starter
 from bot.review.request import Request
-from collections.abc import Iterator, Sequence
-from bot.git.tree import Tree
-from bot.git.sourceignore import ArtifactTree
-from bot.kustomize.inputs import kustomization_file
-from bot.model.scenario import Scenario
 
 File = StrEnum("File", ["config", "policy"])
 
@@ -50,7 +50,10 @@ def init(repo: options.Repo = Path()) -> None:
     print(f"wrote {os.path.relpath(tree.root / config.name)}: {charts}, {count(len(scenarios), 'scenario')}")
     found = survey(Request(tree.root, store=options.local_store()))
     hosts = [f"for the bot: DAYTWO_DEPENDENCY_HOSTS='{' '.join(sorted(found.hosts))}'"] * bool(found.hosts)
-    print(*map(printable, (*found.lines(), *hosts, *_in_the_way(tree, scenarios), "next: daytwo check")), sep="\n")
+    print(
+        *map(printable, (*found.lines(), *hosts, *_in_the_way(tree, scenarios), "next: daytwo check")),
+        sep="\n",
+    )
 
 
 def _in_the_way(tree: Tree, scenarios: Sequence[Scenario]) -> Iterator[str]:
@@ -58,7 +61,9 @@ def _in_the_way(tree: Tree, scenarios: Sequence[Scenario]) -> Iterator[str]:
     is_synced = any(one.seeds and one.seeds.sync and one.seeds.sync.path == "." for one in scenarios)
     if is_synced and not kustomization_file(tree, ".") and not ArtifactTree(tree).ignores(NAMES[0]):
         yield (
-            f"before you commit: Flux applies this whole repository, and would fail on {NAMES[0]}. List it in "
-            ".sourceignore, together with .gitlab-ci.yml, .sops.yaml and the like: one rule there turns Flux's "
+            f"before you commit: Flux applies this whole repository, and would fail on {NAMES[0]}. "
+            f"List it in "
+            ".sourceignore, together with .gitlab-ci.yml, .sops.yaml and the like: one rule there "
+            "turns Flux's "
             "default exclusions off."
         )

@@ -8,7 +8,7 @@ from bot.model.snapshot import Snapshot
 _REMEDY = (
     "Move the file, or include its folder as a base. Or run kustomize with "
     "`--load-restrictor LoadRestrictionsNone`, which Argo CD takes from "
-"`kustomize.buildOptions` in argocd-cm."
+    "`kustomize.buildOptions` in argocd-cm."
 )
 
 

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-
 from bot.fetch import logins, versions
 from bot.fetch.download import Answer, Client, NotFound, resolved, shown, verify_digest
-from bot.kube.objects import dig, mappings_at, texts_at
-from bot.plumbing.errors import BadInput, HostFault, OutOfReach
-from bot.kube.objects import text_at
 from bot.kube.cel import patterns
+from bot.kube.cel.budget import Budget, Spent
+from bot.kube.cel.values import Failure
+from bot.kube.objects import dig, mappings_at, text_at, texts_at
+from bot.plumbing.errors import BadInput, HostFault, OutOfReach
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
@@ -89,7 +89,10 @@ class Registry:
 
     def _tags(self) -> list[str]:
         tags = self._client.network.once(("tags", self.url, self._own), self._list_tags)
-        return [tag for tag in tags if not self._filter or patterns.matches(tag, self._filter)]
+        try:
+            return [tag for tag in tags if not self._filter or patterns.matches(Budget(), tag, self._filter)]
+        except (Failure, Spent):
+            raise BadInput("semverFilter is not a regular expression that daytwo can run") from None
 
     def _list_tags(self) -> list[str]:
         found = []

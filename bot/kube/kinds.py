@@ -154,3 +154,8 @@ def _plural(kind: str) -> str:
     if name.endswith("y") and name[-2] not in "aeiou":
         return name[:-1] + "ies"
     return name + ("es" if name.endswith("s") else "s")
+
+
+@cache
+def is_built_in(group: str) -> bool:
+    return any(kind.group == group for kind in served(NEWEST))

@@ -187,7 +187,13 @@ class Rehearser:
         return replace(
             snapshot,
             before=before,
-            root=replace(snapshot.root, objects=objects, failure=build.failure, inputs=build.inputs),
+            root=replace(
+                snapshot.root,
+                objects=objects,
+                failure=build.failure,
+                inputs=build.inputs,
+                outside=() if self.scenario.lifts_restrictor else build.outside,
+            ),
         )
 
     def _release(self, snapshot: Snapshot) -> Snapshot:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from operator import or_
 
 from bot.analysis.changes.comparing import between
 from bot.analysis.edits import Edits
 from bot.checks import Change
+from bot.deployers import catalogs
 from bot.deployers.charts import Charts
 from bot.deployers.context import Context
 from bot.git.traced import TracedTree
@@ -170,7 +171,9 @@ class ScenarioRun:
     def change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
         base = base if side == "head" else None
         files = self.trees["base"] if base else None
-        return Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
+        tree, is_added = self.trees[side], not self._job.base
+        definition = cache(partial(catalogs.definition, self.scenario.schemas, tree, self._charts[side]))
+        return Change(rehearsal, base, tree, files, self._load, self.memo, definition, is_added)
 
     def _policies(self, side: str) -> list[Policy]:
         return list(judge.applicable(self._plan.policies.values(), self._side(side).scenario))

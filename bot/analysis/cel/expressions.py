@@ -18,6 +18,8 @@ ASSERT = ("object", "oldObject", "objects", "scenario", "step")
 STEPS_FOR_ONE = 2_000_000  # for one object, which bounds the memory
 STEPS_FOR_ALL = 30_000_000  # for all the objects of one step of a rehearsal
 
+_MOST_VIOLATIONS = 100
+
 Bindings = list[Scope]  # the variables of each evaluation
 
 # What other languages, Helm's templates among them, would lead one to write.
@@ -98,3 +100,27 @@ def evaluate(source: str, given: Bindings) -> list[bool | str]:
             raise BadInput(f"was stopped: it may take {bounds}") from None
         left -= steps - budget.left
     return outcomes
+
+
+def violations(source: str, scope: Scope) -> int:
+    """Of a condition that is false: how many operands of its `&&` and items of its `all` are."""
+    interpreter = Interpreter(Budget(STEPS_FOR_ONE))
+
+    def count(node: syntax.Node, scope: Scope) -> int:
+        try:
+            if interpreter.condition(node, scope):
+                return 0
+            if node[0] == "logic":
+                counts = [count(one, scope) for one in node[2]]
+                return sum(counts) if node[1] == "&&" else max(counts)
+            if node[:2] == ("macro", "all") and len(node[3]) == 1:
+                items = interpreter.run(node[2], scope)
+                return sum(count(node[4][0], {**scope, node[3][0]: item}) for item in items)
+        except Failure:  # as of an operand that another one guards
+            return 0
+        return 1
+
+    try:
+        return min(max(count(syntax.parse(source).tree, scope), 1), _MOST_VIOLATIONS)
+    except (Spent, RecursionError):
+        return 1

@@ -9,6 +9,7 @@ spec, its source's ref, and the files that its build would reach. A change to an
 | a chart none of whose scenarios renders, with or without the change | error |
 | templates whose `Chart.yaml` is gone or misspelt; a chart that is partly in a git submodule | error |
 | encrypted values, or something that cannot be rendered without them | warning |
+| a field of a release, Kustomization, source or Application that daytwo does not model | warning |
 | a base or an `upgrade_from` ref that does not render, so that there is no upgrade to rehearse | warning |
 | one scenario of several that never rendered, or a step after the install | warning |
 | a chart's defaults, if they stop rendering while its environments or releases do | warning |

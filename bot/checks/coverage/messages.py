@@ -50,6 +50,9 @@ MESSAGES: Messages = {
     "encrypted": Message(
         "not checked: encrypted values", "Nothing to fix. daytwo cannot decrypt them, so review them by hand."
     ),
+    "unmodelled": lambda facts: Message(
+        f"not checked: daytwo does not model {facts['field']}", "Review what that field does by hand."
+    ),
     "unread": lambda facts: Message(
         f"not checked: nothing that daytwo follows reads {facts['path']}",
         "List it in a kustomization that is applied, or name its folder under `clusters` in .daytwo.yaml. "

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.checks import Change, renders
 from bot.checks.coverage.deployable import is_reached
 from bot.deployers.flux.units import source_of
+from bot.deployers.modelled import unmodelled_changes
 from bot.git.tree import changed_files, digest_of
 from bot.kube import fields
 from bot.kube.objects import Ref, mapping_at
@@ -48,6 +49,17 @@ def gaps(change: Change) -> Iterator[Occurrence]:
             elif snapshot is not before:
                 yield replace(found, is_old=True)
     yield from _encrypted(change, install)
+    yield from _unmodelled(install, before) if before else ()
+
+
+def _unmodelled(install: Snapshot, before: Snapshot) -> Iterator[Occurrence]:
+    for ref, new in install.by_ref.items():
+        old = before.by_ref.get(ref)
+        for path in dict.fromkeys(unmodelled_changes(old.body if old else {}, new)):
+            what = f"{fields.spell(path)} of {ref}"
+            yield Occurrence("unmodelled", "warning", INSTALL, field=path, unchecked=what, is_old=False).on(
+                new
+            )
 
 
 def is_altered(old: Node | None, new: Node | None) -> bool:

@@ -18,7 +18,8 @@ def _refused_by_apply(facts: Facts) -> Message:
 def _doubted(facts: Facts) -> Message:
     doubt = {
         "other-kubernetes": f"daytwo has no schema of Kubernetes {facts['kube']}, and went by the nearest",
-        "other-flux": "daytwo went by its own copy of Flux's CRD, and the cluster's may differ",
+        "": "",
+        "other-release": "daytwo went by its own copy of the CRD, and the cluster's may differ",
         "unread-values": "some of the release's values cannot be read, and may change this",
         "webhook": "unless a mutating webhook fills it in",
     }[code_of(facts["doubt"])]
@@ -41,6 +42,32 @@ MESSAGES: Messages = {
         "this release is applied client-side, which drops unknown fields and lets repeats pass",
     ),
     "doubted": _doubted,
+    "dropped": lambda facts: _refusal(facts, "Flux drops a field of", "correct or remove it"),
+    "warned": lambda facts: _refusal(facts, "the API server warns of"),
+    "redefined": lambda facts: _refusal(
+        facts, "the edited CRD no longer takes", "correct the object in this change too, or loosen the CRD"
+    ),
+    "no-schema": lambda facts: Message(
+        "no schema for these changed kinds, so only their metadata was checked",
+        "list a folder or a catalog that has them under `schemas` in .daytwo.yaml",
+        tuple(facts["each"]),
+    ),
+    "no-catalog": lambda facts: Message(
+        f"not checked against `schemas`: {facts['why']}", "correct the entry, or allow its host"
+    ),
+    "last-applied": Message(
+        "the API server refuses this object under client-side apply: its last-applied annotation "
+        "passes 256 KiB",
+        "apply it server-side, for Argo CD with the sync option ServerSideApply=true, or make it smaller",
+    ),
+    "record": Message(
+        "Helm cannot record this release: its Secret passes 1 MiB, even compressed",
+        "list what the templates do not read in .helmignore, or split the chart",
+    ),
+    "key-refused": lambda facts: Message(
+        f"the key {facts['name']} is rendered twice, which Flux's post-renderer refuses",
+        "render it once; to let values override a default, merge the two maps",
+    ),
     "key-twice": lambda facts: Message(
         f"the key {facts['name']} is rendered twice, and only the last one counts",
         "render it once; to let values override a default, merge the two maps",

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.checks import Change
 from bot.checks.valid_objects.refused import lacks_values, name_of
+from bot.deployers.flux.rules import HELM_CONTROLLER
 from bot.deployers.helm import HELM
 from bot.helm import hooks
 from bot.kube import fields, kinds
@@ -45,9 +46,11 @@ class Mistakes:
     def _in_object(self, resource: Resource, node: Node) -> Iterator[Occurrence]:
         for path in dict.fromkeys(one.path for one in repeated_keys(resource.text)):
             if fields.get(resource.body, path) is not fields.MISSING:
-                yield Occurrence(
+                is_refused = node.deployer is HELM_CONTROLLER and resource.role == "manifest"
+                found = Occurrence(
                     "key-twice", "warning", field=path, cause={"name": name_of(path)}, key="twice"
                 )
+                yield replace(found, code="key-refused", severity="error") if is_refused else found
         for path, text, is_whole in _nil_texts(resource.body):
             # A script or an alert's template may well test for these words.
             is_meant = not is_whole and _spells(node, text)

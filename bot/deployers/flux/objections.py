@@ -18,11 +18,7 @@ def objections(snapshot: Snapshot) -> Iterator[Objection]:
             elif url.startswith(("http://", "https://")) and is_oci:
                 text = "Flux refuses a HelmRepository of `type: oci` whose address is not oci://"
                 yield Objection(one, ("spec", "url"), text, "Correct the address, or drop `type`.")
-        elif (
-            is_secret(one.ref)
-            and dig(one.body, "sops", "mac")
-            and not is_marked(one.body, "decrypt", "disabled")
-        ):
+        elif is_secret(one.ref) and "sops" in one.body and not is_marked(one.body, "decrypt", "disabled"):
             unit = snapshot.node_of(one).owner
             # One that is not in the repository may have been given `decryption` where it was made.
             if (
