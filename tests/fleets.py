@@ -103,11 +103,11 @@ def renaming_claim(server):
 
 
 def change(repo, base, head, **request):
-    """The report on a change, under the shipped policies, with no host allowed but loopback."""
+    """The report on a change, with no host allowed but loopback."""
     repo.write(base)
     commit = repo.commit()
     repo.write(head)
-    return repo.check(validate=True, base=commit, **{"dependency_hosts": ("127.0.0.1",), **request})
+    return repo.check(base=commit, **{"dependency_hosts": ("127.0.0.1",), **request})
 
 
 def new(report):

@@ -3,9 +3,7 @@
 import subprocess
 import sys
 import textwrap
-from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 from bot.plumbing import programs
 from bot.plumbing.cache import FolderStore
@@ -51,21 +49,12 @@ class Repo:
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
-    def check(self, validate=False, **request):
-        """The report of a review in this process; the other arguments are Request's.
-
-        Most tests write only the fields that they are about, which a server would refuse. So the policy
-        `valid-objects` is off, unless `validate` or `only` asks for it.
-        """
-        from bot.policy import load
+    def check(self, **request):
+        """The report of a review in this process; the arguments are Request's."""
         from bot.review.engine import review
 
-        pack = dict(load.default_pack())
-        if not validate and "valid-objects" not in request.get("only", ()):
-            pack["valid-objects"] = replace(pack["valid-objects"], severity="off")
         request.setdefault("store", FolderStore(programs.data_folder() / "cache"))
-        with mock.patch.object(load, "default_pack", lambda: pack):
-            return review(Request(self.path, **request))
+        return review(Request(self.path, **request))
 
     def daytwo(self, *arguments, **options):
         """The real command, run in the repository."""

@@ -1,13 +1,20 @@
 """Flux units for test charts, written briefly."""
 
 _API = {"Kustomization": "kustomize.toolkit.fluxcd.io/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v2"}
+_ELSEWHERE = {
+    "Kustomization": ("prune: false", "sourceRef: {kind: GitRepository, name: elsewhere}"),
+    "HelmRelease": ("chartRef: {kind: OCIRepository, name: elsewhere}",),
+}
 
 
 def unit(name, *depends_on, kind="Kustomization", namespace=None, spec=()):
-    """One YAML document. A dependency is `name` or `namespace/name`; `spec` holds further lines."""
+    """One YAML document. A dependency is `name` or `namespace/name`.
+
+    `spec` holds the lines that say what it applies. Without them, that is out of sight.
+    """
     lines = ["---", f"apiVersion: {_API[kind]}", f"kind: {kind}", "metadata:", f"  name: {name}"]
     lines += [f"  namespace: {namespace}"] * bool(namespace)
-    lines += ["spec:", "  interval: 10m", *(f"  {line}" for line in spec), "  dependsOn:"]
+    lines += ["spec:", "  interval: 10m", *(f"  {line}" for line in spec or _ELSEWHERE[kind]), "  dependsOn:"]
     for target in depends_on:
         where, _, called = target.rpartition("/")
         lines += [f"    - name: {called}", *[f"      namespace: {where}"] * bool(where)]

@@ -78,7 +78,7 @@ def test_breaking_an_edge_that_worked_is_an_error(repo):
 
 
 def test_but_not_if_something_unseen_may_provide_its_target(repo):
-    remote = unit("remote", spec=("path: ./x", "sourceRef: {kind: OCIRepository, name: far}"))
+    remote = unit("remote", spec=("path: ./x", "prune: true", "sourceRef: {kind: OCIRepository, name: far}"))
     repo.chart(remote + unit("db", kind="HelmRelease") + unit("web", "db", kind="HelmRelease"))
     base = repo.commit()
     repo.chart(remote + unit("db", kind="HelmRelease") + unit("web", "store", kind="HelmRelease"))

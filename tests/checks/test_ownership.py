@@ -34,7 +34,7 @@ def hook(kind, name, events, deleted="before-hook-creation", **rest):
 
 
 def pods(labels, *ports, image="app:1"):
-    containers = [{"image": image, "ports": [{"containerPort": port} for port in ports]}]
+    containers = [{"name": "app", "image": image, "ports": [{"containerPort": port} for port in ports]}]
     return {"template": {"metadata": {"labels": labels}, "spec": {"containers": containers}}}
 
 
@@ -48,7 +48,8 @@ def deployment(name, labels, *ports, selector=None, **spec):
 
 def unit(name, path, **spec):
     source = {"kind": "GitRepository", "name": "repo"}
-    return thing("Kustomization", name, spec={"path": path, "prune": True, "sourceRef": source, **spec})
+    spec = {"interval": "10m", "path": path, "prune": True, "sourceRef": source, **spec}
+    return thing("Kustomization", name, spec=spec)
 
 
 def found(repo, **request):

@@ -44,7 +44,7 @@ def test_what_flux_applies_is_checked_less_what_is_not_known(repo):
         pod("known", container={"resources": {"limits": {"memory": "1GB"}}}),
         pod("unknown", container={"resources": {"limits": {"memory": "${MEMORY}"}}}),
     ]
-    platform(repo, [unit("apps", interval="1m", prune=True, postBuild=variables)], apps=objects)
+    platform(repo, [unit("apps", postBuild=variables)], apps=objects)
     [finding] = review(repo).findings
     assert (finding.severity, finding.objects[0].name, finding.details) == (
         "error",
@@ -136,13 +136,10 @@ def test_a_variable_is_unknown_only_where_a_substitution_failed(repo, hidden, se
     source = {"kind": "GitRepository", "name": "repo"}
     web = release(
         "web",
-        interval="1m",
         chart={"spec": {"chart": "web", "sourceRef": source}},
         values={"port": "${PORT}"},
     )
-    platform(
-        repo, [unit("apps", interval="1m", prune=True, postBuild={"substituteFrom": hidden})], apps=[web]
-    )
+    platform(repo, [unit("apps", postBuild={"substituteFrom": hidden})], apps=[web])
     repo.chart(
         "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n"
         "spec:\n  ports:\n  - port: {{ int .Values.port }}",

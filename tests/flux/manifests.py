@@ -18,13 +18,15 @@ def thing(kind, name, namespace="apps", api="v1", **rest):
 
 
 def unit(name, path=None, source="repo", after=(), **spec):
-    spec = {"path": path or f"./{name}", "sourceRef": {"kind": "GitRepository", "name": source}, **spec}
+    reference = {"kind": "GitRepository", "name": source}
+    spec = {"interval": "10m", "path": path or f"./{name}", "prune": False, "sourceRef": reference, **spec}
     spec["dependsOn"] = [{"name": other} for other in after]
     return thing("Kustomization", name, "flux", "kustomize.toolkit.fluxcd.io/v1", spec=spec)
 
 
 def release(name, **spec):
-    spec = {"chart": {"spec": {"chart": name}}, **spec}
+    chart = {"chart": name, "sourceRef": {"kind": "HelmRepository", "name": "charts"}}
+    spec = {"interval": "10m", "chart": {"spec": chart}, **spec}
     return thing("HelmRelease", name, "flux", "helm.toolkit.fluxcd.io/v2", spec=spec)
 
 

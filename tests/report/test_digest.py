@@ -32,7 +32,7 @@ metadata: {name: mapN}
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository
 metadata: {name: cache}
-spec: {url: "oci://127.0.0.1:1/cache", ref: {tag: N.2.0}}
+spec: {interval: 1h, url: "oci://127.0.0.1:1/cache", ref: {tag: N.2.0}}
 {{- end }}
 """
 

@@ -44,7 +44,7 @@ def test_a_bump_that_cannot_be_rendered_blocks_and_names_both_ways_out(repo):
 
     waiver = json.loads(finding.remedy.rpartition("yaml: ")[2])
     repo.write({".daytwo.yaml": text({"version": 1, "waivers": [waiver]})})
-    report = repo.check(validate=True, base="HEAD")
+    report = repo.check(base="HEAD")
     assert (report.verdict, report.unchecked, is_green(report)) == ("pass", ("HelmRelease/web",), False)
 
     report = change(repo, {}, {"apps/a.yaml": text(settings())})

@@ -33,6 +33,7 @@ JOB = """
     spec:
       template:
         spec:
+          restartPolicy: Never
           containers:
             - name: main
               image: seed:{{ .Release.Revision }}

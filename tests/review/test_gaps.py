@@ -3,6 +3,7 @@
 import pytest
 
 from bot.report import markdown
+from tests import fleets
 from tests.rehearsal.charts import config, config_map
 from tests.repos import reported
 
@@ -13,13 +14,12 @@ UNIT = """
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: apps}
-spec: {interval: %s, path: %s, sourceRef: {kind: GitRepository, name: platform}}
+spec: {interval: %s, path: %s, prune: false, sourceRef: {kind: GitRepository, name: platform}}
 """
 
 
 def claim(name):
-    text = f"apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: {name}}}\nspec: {{}}"
-    return {"chart/templates/claim.yaml": text}
+    return {"chart/templates/claim.yaml": fleets.text(fleets.claim(name, namespace=None))}
 
 
 def started(repo, files=QUICK):

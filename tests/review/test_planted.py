@@ -118,12 +118,12 @@ def errors(report):
 def test_a_base_hides_no_error_that_whole_runs_differ_by(repo, fleet):
     dice, objects = fleet
     repo.commit()
-    before, shown = errors(repo.check(validate=True)), set()
+    before, shown = errors(repo.check()), set()
     for path in [path for path in objects if path.endswith("/default.yaml")] + dice.sample(
         sorted(objects), 2
     ):
         against_base = errors(change(repo, {}, {path: text(edited(dice, objects[path]))}))
         shown |= against_base
-        assert errors(repo.check(validate=True)) - before <= against_base, path
+        assert errors(repo.check()) - before <= against_base, path
         repo.git("checkout", ".")
     assert shown

@@ -2,20 +2,18 @@
 
 import json
 
+from tests.fleets import claim, kustomization
 from tests.flux.manifests import bootstrap, git_repository, stream, thing
 from tests.repos import reported
 
 FLUX = "flux-system"
-CLAIM = thing(
-    "PersistentVolumeClaim", "data", "default", spec={"resources": {"requests": {"storage": "1Gi"}}}
-)
+CLAIM = claim()
 MAP = thing("ConfigMap", "a", "default")
 NEEDS_VALUE = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: '{{ required \"name it\" .Values.name }}'}\n"
 
 
 def unit(name, path, source=FLUX, kind="GitRepository"):
-    spec = {"path": path, "prune": True, "sourceRef": {"kind": kind, "name": source}}
-    return thing("Kustomization", name, FLUX, "kustomize.toolkit.fluxcd.io/v1", spec=spec)
+    return kustomization(name, path.removeprefix("./"), sourceRef={"kind": kind, "name": source})
 
 
 def codes(report):
@@ -135,7 +133,8 @@ def test_the_defaults_are_dropped_only_if_other_values_render(repo):
 def test_a_chart_that_only_a_release_gives_values_to(repo):
     chart = {"chart": "./chart", "sourceRef": {"kind": "GitRepository", "name": FLUX}}
     chart["valuesFiles"] = ["deploy/shop-values.yaml"]
-    release = thing("HelmRelease", "shop", FLUX, "helm.toolkit.fluxcd.io/v2", spec={"chart": {"spec": chart}})
+    spec = {"interval": "10m", "chart": {"spec": chart}}
+    release = thing("HelmRelease", "shop", FLUX, "helm.toolkit.fluxcd.io/v2", spec=spec)
     repo.chart(NEEDS_VALUE)
     repo.write(bootstrap("east", release) | {"deploy/shop-values.yaml": json.dumps({"name": "a"})})
     base = repo.commit()

@@ -38,6 +38,7 @@ CLAIM = """
     kind: PersistentVolumeClaim
     metadata:
       name: NAME
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 """
 UNIT = """
     ---
@@ -45,7 +46,9 @@ UNIT = """
     kind: Kustomization
     metadata: {name: NAME}
     spec:
+      interval: 10m
       path: ./apps/NAME
+      prune: false
       sourceRef: {kind: GitRepository, name: here}
 """
 

@@ -24,6 +24,7 @@ def job(name, image="app:1", metadata=None, **spec):
 def unit(name, path=None, after=(), **spec):
     source = {"kind": "GitRepository", "name": "repo"}
     spec = {"path": path or name, "prune": True, "targetNamespace": "apps", "sourceRef": source} | spec
+    spec.setdefault("interval", "10m")
     spec["dependsOn"] = [{"name": other} for other in after]
     return thing("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, spec=spec)
 
