@@ -32,6 +32,9 @@ sweepSeconds: 300
 cacheMB: 256
 # Hosts from which charts, their dependencies and other git repositories may be fetched.
 dependencyHosts: []
+# Projects of your GitLab, as globs such as platform/*, that the bot may fetch with its token as sources and
+# remote bases. Whoever can open a merge request can have their manifests rendered into a comment.
+sourceProjects: []
 # FROM=TO pairs of URL prefixes, as in oci://ghcr.io=oci://registry.example.com/ghcr.
 # List the host of each TO above.
 mirrors: []

@@ -1,7 +1,4 @@
-"""The Celery app and its tasks.
-
-A message is a stored format: its name carries a version, and its arguments are numbers and ids.
-"""
+"""The Celery app and its tasks. A message holds only numbers and ids, and may be lost."""
 
 import gc
 import multiprocessing
@@ -15,15 +12,16 @@ from celery import Celery, signals
 
 from bot.gitlab.model import Address
 from bot.service import context, jobs, reconcile, sweep, timing
+from bot.service.connection import key
 from bot.service.logs import log
 from bot.service.settings import Settings
 
-RECONCILES, SCENARIOS = "daytwo.looks", "daytwo.scenarios"
+RECONCILES, SCENARIOS = "daytwo.reconciles", "daytwo.scenarios"
 
 app = Celery("daytwo")
 app.conf.update(
     task_default_queue=RECONCILES,
-    task_routes={f"daytwo.1.{name}": {"queue": SCENARIOS} for name in ("rehearse", "render")},
+    task_routes={f"daytwo.{name}": {"queue": SCENARIOS} for name in ("rehearse", "render")},
 )
 stopping = multiprocessing.RawValue("b", False)  # shared with every process that is forked from this one
 
@@ -45,7 +43,7 @@ def configure(settings: Settings) -> None:
         broker_url=redis_url.replace("unix://", "redis+socket://", 1),
         broker_use_ssl={"ssl_cert_reqs": "required"} if redis_url.startswith("rediss://") else None,
         broker_transport_options={
-            "global_keyprefix": "daytwo:celery:",
+            "global_keyprefix": key("celery", ""),
             "socket_timeout": 2 * timing.REDIS_TIMEOUT,
             "socket_connect_timeout": timing.REDIS_TIMEOUT,
             "max_retries": 0,
@@ -87,7 +85,7 @@ def _bot_of(process: int) -> context.Bot:
 
 def _task(name: str, hours: int) -> Callable[[Callable[..., None]], Any]:
     """The time limit is a last resort against a hang, whose lease would be renewed for ever."""
-    register: Any = app.task(name=f"daytwo.1.{name}", time_limit=hours * 3600)
+    register: Any = app.task(name=f"daytwo.{name}", time_limit=hours * 3600)
     return lambda work: register(_surviving_outage()(work))
 
 
@@ -99,7 +97,7 @@ def _surviving_outage() -> Iterator[None]:
         log.warning("a task will be done again, since Redis is unavailable: %s", error)
 
 
-@_task("look", hours=1)
+@_task("reconcile", hours=1)
 def reconcile_one(project: int, iid: int) -> None:
     reconcile.reconcile(bot(), Address(project, iid))
 

@@ -22,7 +22,7 @@ def connect(settings: WebSettings) -> Redis:
 
 def key(*parts: object) -> str:
     """The version changes with the meaning of what the keys hold, all of which can be rebuilt."""
-    return ":".join(map(str, ("daytwo", 1, *parts)))
+    return ":".join(map(str, ("daytwo", 2, *parts)))
 
 
 def text(reply: Any) -> str | None:

@@ -34,7 +34,7 @@ from bot.service.work_queue import Trigger
 
 def reconcile(bot: Bot, address: Address) -> None:
     # The short wait is for a reconcile that has queued this one and is about to release the lock.
-    with logs.about(address), leases.held(bot.redis, key("look", address), wait=1) as lock:
+    with logs.about(address), leases.held(bot.redis, key("reconcile", address), wait=1) as lock:
         trigger = bot.work_queue.begin(address) if lock else None
         if lock is None or trigger is None:
             return
@@ -131,7 +131,7 @@ def _review(bot: Bot, observed: Observed, run: Run | None, trigger: Trigger) -> 
             return run  # or during a rolling upgrade, each version would keep restarting the other's runs
         bot.runs.drop(run)
         run = None
-    new_pipeline = run is not None and run.is_over and _has_new_pipeline(bot, observed.request, run)
+    new_pipeline = run is not None and run.is_over and _has_new_pipeline(observed.request, run)
     if run is None or (new_pipeline and run.result != results.SILENCE):
         publishing.show_running(bot, observed)
     if run is None or new_pipeline or (run.is_over and trigger.changes):
@@ -139,12 +139,10 @@ def _review(bot: Bot, observed: Observed, run: Run | None, trigger: Trigger) -> 
     return run if run.is_over else reviewing.advance(bot, observed, run)
 
 
-def _has_new_pipeline(bot: Bot, request: MergeRequest, run: Run) -> bool:
+def _has_new_pipeline(request: MergeRequest, run: Run) -> bool:
     """If so, the target may have moved since the run. One that a status created does not count."""
     if request.pipeline is None or request.pipeline.is_external:
         return False
-    if run.pipeline is None:
-        return statuses.shown(bot.gitlab, request) is None
     return request.pipeline.id > run.pipeline
 
 

@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from bot.git.repository import Repository
 from bot.gitlab import positions
@@ -36,8 +33,8 @@ class Thread:
 class Result:
     comment: str
     status: Status | None
-    # If false, no comment is created, but an existing one is still updated. The alias is its name in Redis.
-    needs_comment: Annotated[bool, Field(alias="is_news")] = True
+    # If false, no comment is created, but an existing one is still updated.
+    needs_comment: bool = True
     is_early: bool = False  # the run goes on
     threads: tuple[Thread, ...] = ()
     blocking: tuple[str, ...] | None = None  # findings whose threads stay open; None: not known

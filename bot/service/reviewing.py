@@ -37,9 +37,7 @@ def start(bot: Bot, observed: Observed, last: Run | None) -> Run:
     project = bot.gitlab.project(request.address.project)
     pipeline = request.pipeline.id if request.pipeline else 0
     id, code = uuid.uuid4().hex, cache.code_version()
-    run = Run(
-        id, request.address, project, observed.digest, request.head, "", time.time(), code, None, pipeline
-    )
+    run = Run(id, request.address, project, observed.digest, request.head, "", time.time(), code, pipeline)
     return _or_failure(bot, observed, run, lambda: _saved(bot, _fetched(bot, observed, run), last))
 
 

@@ -9,9 +9,9 @@ import time
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from redis import Redis
 
 from bot.gitlab.model import Address, GitLabProject
@@ -25,13 +25,13 @@ class Run:
     id: str
     address: Address
     project: GitLabProject
-    digest: Annotated[str, Field(alias="subject")]  # of the merge request, as `Observed.digest`
+    digest: str  # of the merge request, as `Observed.digest`
     head: str
     tip: str  # of the target branch
     started: float
     code: str  # which daytwo began it: another's outcomes may mean something else
+    pipeline: int  # the head pipeline when `tip` was read; 0: none
     result: Result | None = None
-    pipeline: int | None = None  # the head pipeline when `tip` was read; 0: none; None: not recorded
 
     @property
     def is_over(self) -> bool:
@@ -57,10 +57,10 @@ _RUN = TypeAdapter(Run)
 # A free job's score is its rank; a claimed one's is the time at which the claim lapses.
 _CLAIM = """
 local sequence, now, lapse = ARGV[1], ARGV[2], ARGV[3]
-if redis.call('hget', KEYS[2], 'turn') ~= sequence then return false end
+if redis.call('hget', KEYS[2], 'sequence') ~= sequence then return false end
 local free = redis.call('zrangebyscore', KEYS[1], '-inf', now, 'LIMIT', 0, 2)
 if #free == 0 then return false end
-redis.call('hincrby', KEYS[2], 'turn', 1)
+redis.call('hincrby', KEYS[2], 'sequence', 1)
 redis.call('zadd', KEYS[1], lapse, free[1])
 return {free[1], redis.call('hincrby', KEYS[2], 'tries ' .. free[1], 1), #free - 1}
 """
@@ -92,7 +92,7 @@ class Runs:
         self._write(
             key("run", run.address),
             "run",
-            _packed(_RUN.dump_python(run, by_alias=True)),
+            _packed(_RUN.dump_python(run)),
             "under way",
             under_way,
         )
@@ -107,7 +107,7 @@ class Runs:
         todo, state, outcomes = _job_keys(run)
         with self._redis.pipeline() as together:
             together.zadd(todo, {str(job): rank for rank, job in enumerate(in_order)}, nx=True)
-            together.hsetnx(state, "turn", "0")
+            together.hsetnx(state, "sequence", "0")
             for job, outcome in known.items():
                 together.hset(outcomes, str(job), _packed(outcome))
             for name in (todo, state, outcomes):
@@ -119,7 +119,7 @@ class Runs:
         with self._redis.pipeline() as together:
             together.zcard(todo)
             together.zcount(todo, "-inf", time.time())
-            together.hmget(state, ["turn", "alarm", "failure", "outage"])
+            together.hmget(state, ["sequence", "alarm", "failure", "outage"])
             left, free, (sequence, alarm, failure, outage) = together.execute()
         return Progress(left, int(sequence) if free else None, bool(alarm), text(failure), text(outage))
 

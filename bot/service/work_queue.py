@@ -17,11 +17,11 @@ from bot.service.connection import key
 # `change`: GitLab said that there is code to review. `activity`: any other event, such as a note.
 Reason = Literal["change", "activity"]
 
-_DUE = key("agenda")  # by when to send the next message
+_DUE = key("due")  # by when to send the next message
 _WAITING = key("waiting")  # by since when: those that no worker has begun
 _CHANGED = key("changed")
 _PAUSED = key("paused")
-_ACTIVITY = key("news")  # stored keys keep their names
+_ACTIVITY = key("activity")
 _KEYS = (_DUE, _WAITING, _CHANGED, _PAUSED, _ACTIVITY)
 
 _ADD = """

@@ -10,6 +10,7 @@ privateCA:
 sweepSeconds: 120
 cacheMB: 512
 dependencyHosts: [charts.example.com, registry.example.com]
+sourceProjects: [platform/*, shared/bases]
 mirrors:
   - oci://ghcr.io=oci://registry.example.com/ghcr
   - https://charts.example.org=https://charts.example.com/org

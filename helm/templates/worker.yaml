@@ -37,6 +37,10 @@ spec:
             - name: DAYTWO_DEPENDENCY_HOSTS
               value: {{ join "," . | quote }}
             {{- end }}
+            {{- with .Values.sourceProjects }}
+            - name: DAYTWO_SOURCE_PROJECTS
+              value: {{ join "," . | quote }}
+            {{- end }}
             {{- with .Values.mirrors }}
             - name: DAYTWO_MIRRORS
               value: {{ join " " . | quote }}

@@ -17,7 +17,6 @@ from tests.repos import DAYTWO, Repo
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-OLDER_JOB = yaml.safe_load((ROOT / "ci/daytwo.gitlab-ci.yml").read_text())["daytwo"]
 (HOOK,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
 PATH = {"PATH": f"{DAYTWO.parent}{os.pathsep}{os.environ['PATH']}"}
 PINS = {
@@ -39,9 +38,9 @@ def component(**given):
 JOB = component()["daytwo-check"]
 
 
-def run(job, repo, variables):
+def run(repo, variables):
     environment = os.environ | PATH | variables | {"CI_DEFAULT_BRANCH": "main"}
-    command = ["sh", "-ec", "\n".join(job["script"])]
+    command = ["sh", "-ec", "\n".join(JOB["script"])]
     return subprocess.run(command, cwd=repo.path, env=environment, capture_output=True, text=True)
 
 
@@ -66,30 +65,28 @@ def origin(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("job", "ref", "variables"),
+    ("ref", "variables"),
     [
-        (JOB, "topic", {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main~", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}),
+        ("topic", {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main~", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}),
         (
-            JOB,
             "refs/merge-requests/1/merge",
             {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main~", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": "main"},
         ),
-        (JOB, "topic", {"CI_COMMIT_BRANCH": "topic"}),
-        (OLDER_JOB, "topic", {}),
+        ("topic", {"CI_COMMIT_BRANCH": "topic"}),
     ],
-    ids=["merge request", "merged result", "branch", "older job"],
+    ids=["merge request", "merged result", "branch"],
 )
-def test_the_job_finds_its_base_in_a_shallow_clone(origin, repo, job, ref, variables):
+def test_the_job_finds_its_base_in_a_shallow_clone(origin, repo, ref, variables):
     repo.git("remote", "add", "origin", origin.path.as_uri())
     repo.git("fetch", "--depth=1", "origin", ref)
     repo.git("checkout", "--detach", "FETCH_HEAD")
     commits = {
         name: at and origin.git("rev-parse", at) for name, at in (variables | {"CI_COMMIT_SHA": ref}).items()
     }
-    ran = run(job, repo, commits)
+    ran = run(repo, commits)
     assert (ran.returncode, ran.stderr) == (1, "")
 
-    reports = {name: (repo.path / file).read_text() for name, file in job["artifacts"]["reports"].items()}
+    reports = {name: (repo.path / file).read_text() for name, file in JOB["artifacts"]["reports"].items()}
     assert {"topic.sh", "old.sh"} <= {
         issue["location"]["path"] for issue in json.loads(reports["codequality"])
     }
@@ -100,14 +97,14 @@ def test_the_job_finds_its_base_in_a_shallow_clone(origin, repo, job, ref, varia
 def test_the_default_branch_gets_a_report_and_fails_only_if_it_cannot_be_checked(repo):
     repo.chart("")
     repo.write(PINS | {"old.sh": FAULT})
-    assert run(JOB, repo, {"CI_COMMIT_BRANCH": "main"}).returncode == 0
+    assert run(repo, {"CI_COMMIT_BRANCH": "main"}).returncode == 0
     assert "old.sh" in (repo.path / JOB["artifacts"]["reports"]["codequality"]).read_text()
     repo.write({".daytwo.yaml": "version: ["})
-    assert run(JOB, repo, {"CI_COMMIT_BRANCH": "main"}).returncode == 2
+    assert run(repo, {"CI_COMMIT_BRANCH": "main"}).returncode == 2
 
 
 def test_no_job_takes_the_name_of_the_status_and_the_component_makes_no_pipeline_of_its_own():
-    assert STATUS_NAME not in component() and OLDER_JOB["parallel"]
+    assert STATUS_NAME not in component()
     assert (JOB["stage"], JOB["needs"], JOB["allow_failure"]) == (".post", [], False)
     assert component(name="charts", stage="lint")["charts"]["stage"] == "lint"
 

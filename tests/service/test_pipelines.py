@@ -84,7 +84,7 @@ def test_a_project_without_ci_gates_on_daytwo_alone_until_something_else_reports
 def test_the_status_on_a_branch_pipeline_does_not_displace_a_failed_merge_request_pipeline(bot, gitlab):
     request = gitlab.project(chart()).open(HARMLESS, pipeline=False)
     early = request.head_pipeline = request.project.add_pipeline(request.sha, request.source_branch)
-    bot.redis.set(f"daytwo:1:mode:{request.project.id}:main", "blocking")
+    bot.redis.set(f"daytwo:2:mode:{request.project.id}:main", "blocking")
     step(bot, address_of(request), "change")
     assert request.status == "running"
     request.start_pipeline(jobs={"test": "failed"})

@@ -39,7 +39,7 @@ def test_a_rate_limit_holds_the_sweep_back(bot, gitlab):
     gitlab.fail("", 429, retry_after=200)
     sweep.sweep(bot)
 
-    assert bot.redis.ttl("daytwo:1:sweep:done") > timing.LAST_RETRY
+    assert bot.redis.ttl("daytwo:2:sweep:done") > timing.LAST_RETRY
 
 
 def test_a_reconcile_that_always_crashes_ends_in_a_visible_error(bot, gitlab, monkeypatch):

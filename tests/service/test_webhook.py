@@ -106,7 +106,7 @@ def test_a_branchs_pipeline_is_left_for_a_worker_to_find_its_merge_requests(web)
     web.send(pipeline(None, source="push"))
 
     assert WorkQueue(web.redis).backlog().entries == [Address(8, 0)]
-    assert web.redis.smembers("daytwo:1:branches:8") == {b"topic"}
+    assert web.redis.smembers("daytwo:2:branches:8") == {b"topic"}
 
 
 @pytest.mark.parametrize("token", [None, "", SECRET[:-1], f"{SECRET}x", "é"])
