@@ -74,7 +74,11 @@ FORMATS = (
 
 @pytest.fixture(scope="module")
 def judge(server):
-    return Judge(server, kinds.NEWEST)
+    yield (judge := Judge(server, kinds.NEWEST))
+    # Other tests compare the APIs that the server lists.
+    for crd in judge.crds.values():
+        server.request("DELETE", f"{CRDS}/{crd['metadata']['name']}")
+    wait_until(lambda: "rules.example.com" not in str(server.get("/apis")), "the CRDs to go")
 
 
 def _lax(schema):

@@ -46,7 +46,8 @@ def judged(schema, value, *old, kube=kinds.NEWEST):
             "spec.a[1].k",
         ),
         (
-            f"{{properties: {{k: {{default: 1}}, l: {{}}}}, {RULES}: [{{rule: self.k < self.l, fieldPath: .l}}]}}",
+            f"{{properties: {{k: {{default: 1}}, l: {{}}}},"
+            f" {RULES}: [{{rule: self.k < self.l, fieldPath: .l}}]}}",
             {"l": 2},
             {"l": 1},
             "spec.a.l",

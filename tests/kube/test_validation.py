@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from bot.kube import documents, fields, kinds, validation
+from bot.kube.formats import FORMATS
 from bot.kube.validation import constraints, pod_security, schemas
 from bot.kube.validation.built_in import RULES
-from bot.kube.formats import FORMATS
 from bot.kube.validation.repeated_keys import repeated_keys
 from oracle.mutations import at, mutated, places
 from tests.flux.manifests import pod, thing
