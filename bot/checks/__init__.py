@@ -34,7 +34,7 @@ class Change:
     render: Callable[[ReleaseSpec], LoadedChart]  # a check's only effect: a chart, ready for further renders
     memo: Memo  # shared by all jobs of a run
     # By API version and kind, from the catalogs that the config lists. BadInput if one cannot be read.
-    definition: Callable[[str, str], Body | None]
+    definition: Callable[[str, str], Body | None] = lambda *_: None
     adds_scenario: bool = False  # `base` is then the base's chart under the head's values
 
 

@@ -30,7 +30,7 @@ Those for versions are named as in Kubernetes' own semver library.
 
 A Secret's `data` is base64: write `fromYaml(base64.decode(object.data["values.yaml"]))`.
 
-One evaluation may loop 10,000 times, and one policy may take 20 seconds on one step.
+One evaluation may take 2 million operations, and one policy 30 million on one step.
 """
 
 from collections.abc import Iterator, Mapping

@@ -38,6 +38,8 @@ class Refused:
     def __init__(self, change: Change) -> None:
         self._change, self._rehearsal = change, change.head
         self._base = change.base.get("install") if change.base else None
+        install = change.head.get("install")
+        self._installed = install.by_ref if install else {}
         self._memo = Memo()
 
     def at(self, snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
@@ -82,12 +84,12 @@ class Refused:
 
     def _is_unchanged(self, resource: Resource) -> bool:
         old = self._base.by_ref.get(resource.ref) if self._base else None
-        new = self._rehearsal.snapshots["install"].by_ref.get(resource.ref)
+        new = self._installed.get(resource.ref)
         return bool(old and new and fields.is_same(old.body, new.body))
 
     def _is_unjudged(self, resource: Resource) -> bool:
         """Whether the change edits an object of a kind that has no schema."""
-        is_new = self._base and resource.ref in self._rehearsal.snapshots["install"].by_ref
+        is_new = self._base and resource.ref in self._installed
         return bool(is_new and not self._has_schema(resource) and not self._is_unchanged(resource))
 
     def _is_only_redefined(self, resource: Resource, crd: Body) -> bool:
