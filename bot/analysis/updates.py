@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.cluster.storing import stored
+from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource
-from bot.model.deployer import Writing
+from bot.model.deployer import Write, Writing
 from bot.model.snapshot import Node, Rehearsal, Snapshot
 from bot.rehearsal import pruning
 
@@ -20,6 +21,7 @@ class Update:
     server_side: bool  # applied by the server, not patched by the client
     forced: bool  # deleted and created anew if the server refuses
     replaced: bool = False  # sent whole; if it is forced too, deleted and created anew whatever has changed
+    kept: tuple[FieldPath, ...] = ()
 
     @cached_property
     def result(self) -> Body:
@@ -46,11 +48,15 @@ def updates(rehearsal: Rehearsal, snapshot: Snapshot) -> Iterator[Update]:
             yield Update(new, old, live, rehearsal.kube, *write)
 
 
-def is_applied_server_side(snapshot: Snapshot, resource: Resource) -> bool:
+def write_of(snapshot: Snapshot, resource: Resource) -> Write | None:
     """Hooks and crds/ are sent in the same way as the manifest."""
     node = snapshot.node_of(resource)
     plain = replace(resource, role="manifest")
-    write = node.deployer.write(Writing(plain, {}, node.spec, _helm_applies(node), False))
+    return node.deployer.write(Writing(plain, {}, node.spec, _helm_applies(node), False))
+
+
+def is_applied_server_side(snapshot: Snapshot, resource: Resource) -> bool:
+    write = write_of(snapshot, resource)
     return bool(write and write.server_side)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from operator import or_
 
 from bot.analysis.changes.comparing import between
 from bot.analysis.edits import Edits
 from bot.checks import Change
+from bot.deployers import catalogs
 from bot.deployers.charts import Charts
 from bot.deployers.context import Context
 from bot.git.traced import TracedTree
@@ -105,17 +106,17 @@ class ScenarioRun:
         )
 
     def outline(self) -> bool:
-        """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
-        self._is_outline, self._selection = True, Selection()
+        """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
+        self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
-        failures = (
-            [node.failure for node in install.nodes if node.failure]
-            if install and not install.failure
-            else None
-        )
-        return failures is not None and not any(
-            one.is_unknowable or (one.is_certain and not one.field) for one in failures
-        )
+        if not install or install.failure:
+            return False
+        chart = install.root.chart
+        # A chart that can tell its later releases from the first may name other nodes then.
+        if chart and (chart.usage.traits & {"revision", "number", "lookup"} or not install.children):
+            return False
+        failures = (node.failure for node in install.nodes if node.failure)
+        return not any(one.is_unknowable or (one.is_certain and not (one.field or chart)) for one in failures)
 
     def _compared(
         self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool
@@ -170,7 +171,9 @@ class ScenarioRun:
     def change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
         base = base if side == "head" else None
         files = self.trees["base"] if base else None
-        return Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
+        tree, is_added = self.trees[side], not self._job.base
+        definition = cache(partial(catalogs.definition, self.scenario.schemas, tree, self._charts[side]))
+        return Change(rehearsal, base, tree, files, self._load, self.memo, definition, is_added)
 
     def _policies(self, side: str) -> list[Policy]:
         return list(judge.applicable(self._plan.policies.values(), self._side(side).scenario))

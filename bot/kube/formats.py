@@ -3,14 +3,13 @@
 import ipaddress
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:{_SUBDOMAIN}/)?{_WORD}"
-_DURATION = r"[-+]?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)"
+DURATION = r"[-+]?(?:0|(?:(?:\d+(?:\.\d*)?|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _CRON_FIELDS = ((0, 59, ()), (0, 23, ()), (1, 31, ()), (1, 12, _MONTHS), (0, 6, _DAYS))
@@ -30,13 +29,13 @@ _is_port_name = _matching(r"(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*", 15)
 _is_percent = _matching(r"\d+%")
 _is_subdomain = _matching(_SUBDOMAIN, 253)
 _is_key = _matching(_KEY)
-_is_quantity = _matching(r"(?=.)[-+]?\d*(?:\.\d*)?(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?")
-_is_descriptor = _matching(rf"@(?:yearly|annually|monthly|weekly|daily|midnight|hourly|every {_DURATION})")
+is_quantity = _matching(r"(?=.)[-+]?\d*(?:\.\d*)?(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?")
+_is_descriptor = _matching(rf"@(?:yearly|annually|monthly|weekly|daily|midnight|hourly|every {DURATION})")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
 def _is_amount(value: Any) -> bool:
-    return _is_quantity(value.strip()) if type(value) is str else type(value) in (int, float)
+    return is_quantity(value.strip()) if type(value) is str else type(value) in (int, float)
 
 
 def _is_base64(text: str) -> bool:
@@ -45,7 +44,7 @@ def _is_base64(text: str) -> bool:
 
 
 def _is_address(text: str, network: bool = False) -> bool:
-    address, slash, bits = text.partition("/")
+    address, slash, bits = text[:100].partition("/")
     try:
         # Older servers take leading zeros.
         plain = re.sub(r"\b0+(?=\d+(\.|$))", "", address) if "." in address else address
@@ -76,21 +75,6 @@ def _is_cron_range(item: str, low: int, high: int, names: tuple[str, ...]) -> bo
     numbers = {name: number for number, name in enumerate(names, low)}
     ends = [int(end) if end.isdigit() else numbers.get(end, -1) for end in match.groups() if end]
     return ends == sorted(ends) and all(low <= end <= high for end in ends)
-
-
-@lru_cache(maxsize=4096)
-def matches(pattern: str, text: str) -> bool:
-    """A CRD's pattern, run by RE2 as Go runs it: in linear time. One that does not compile matches."""
-    result = _matcher().eval(data={"text": text, "pattern": pattern})
-    return result.value() is not False
-
-
-@lru_cache(maxsize=1)
-def _matcher() -> Any:
-    from cel_expr_python import cel
-
-    variables = {"text": cel.Type.STRING, "pattern": cel.Type.STRING}
-    return cel.NewEnv(variables=variables).compile("text.matches(pattern)")
 
 
 _LOWER = "lower-case letters, digits"
