@@ -87,6 +87,21 @@ def test_every_policy_and_config_in_the_manual_is_valid():
     assert seen and not problems
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*PAGES, manual.ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+
+
 def test_the_generated_pages_are_up_to_date():
     made = manual.pages()
     stale = [path.name for path, text in made.items() if not path.exists() or path.read_text() != text]

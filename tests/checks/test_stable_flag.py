@@ -149,6 +149,7 @@ metadata:
   name: status
   annotations: {version: "{{ .Chart.Version }}", upgrade: "{{ $upgrade }}", again: "{{ $again }}"}
 spec:
+  interval: 10m
   SOURCE
   targetNamespace: {{ .Release.Namespace }}
   postBuild:
