@@ -16,6 +16,7 @@ from bot.git.traced import TracedTree
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
+from bot.kube.objects import Ref
 from bot.kube.redaction import Redactor
 from bot.model import steps
 from bot.model.policy import Policy
@@ -89,7 +90,9 @@ class ScenarioRun:
             if self._job.base and len(rehearsals) == 2:
                 sides = {name: self._side(name) for name in rehearsals}
                 placed["head"] += further_upgrades(self, sides, rehearsals, policies["head"], placed)
+            lost = _out_of_sight(rehearsals)
             found = self._compared(placed, results, is_unchanged)
+            found = [one for one in found if one.state != "fixed" or one.occurrence.object not in lost]
             if "head" in rehearsals:
                 found = self.traced(found, rehearsals["head"].redactor)
             if self._plan.base and not (is_unchanged or self._plan.request.only or self.scenario.is_flip):
@@ -109,7 +112,7 @@ class ScenarioRun:
         """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
         self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
-        if not install or install.failure:
+        if not install or (install.failure and not install.failure.is_skipped):
             return False
         chart = install.root.chart
         # A chart that can tell its later releases from the first may name other nodes then.
@@ -261,3 +264,13 @@ class ScenarioRun:
 
 def _is_in(placed: Placement, paths: tuple[str, ...]) -> bool:
     return bool(placed.occurrence.location and placed.occurrence.location.path in paths)
+
+
+def _out_of_sight(rehearsals: Mapping[str, Rehearsal]) -> set[Ref]:
+    """The base's objects below a node that the head cannot build. Their faults are not known to be fixed."""
+    base, head = (one.get("install") if (one := rehearsals.get(name)) else None for name in ("base", "head"))
+    lost: set[Ref] = set()
+    for id, node in base.children.items() if base and head else ():  # each after the one that applies it
+        if id in lost or (head and id in head.unbuilt):
+            lost.update(one.ref for one in node.objects)
+    return lost

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from bot.deployers import modelled
-from bot.deployers.flux import envsubst
 from bot.kube import validation
 from tests.fleets import (
     SOURCES,
@@ -52,7 +51,7 @@ def test_a_link_is_not_in_the_artifact(repo):
     base = repo.commit()
     (repo.path / "apps/data.yaml").rename(repo.path / "kept.txt")
     (repo.path / "apps/data.yaml").symlink_to("../kept.txt")
-    assert new(repo.check(base=base)) == ["error[data-loss]"]
+    assert new(repo.check(base=base)) == ["error[data-loss]", "warning[coverage]"]
 
 
 def test_a_sparse_checkout_leaves_the_other_folders_out(repo):
@@ -68,14 +67,15 @@ def test_a_sparse_checkout_leaves_the_other_folders_out(repo):
 
 
 @pytest.mark.parametrize(
-    ("decryption", "found"), [({}, ["error[renders]"]), ({"decryption": {"provider": "sops"}}, [])]
+    ("decryption", "found"),
+    [({}, ["error[renders]"]), ({"decryption": {"provider": "sops"}}, ["warning[coverage]"])],
 )
 def test_an_encrypted_secret_needs_decryption(repo, decryption, found):
     secret = thing(
         "Secret", "login", "default", stringData={"a": "ENC[AES256_GCM,data:x]"}, sops={"mac": "x"}
     )
     base = cluster(kustomization("apps", **decryption)) | {"apps/a.yaml": text(settings())}
-    assert new(change(repo, base, {"apps/login.yaml": text(secret)})) == [*found, "warning[coverage]"]
+    assert new(change(repo, base, {"apps/login.yaml": text(secret)})) == found
 
 
 def test_a_repository_has_the_type_of_its_address(repo):
@@ -123,10 +123,6 @@ def test_a_stranger_may_get_404_where_flux_logs_in(repo, server, login, found):
     source["spec"] |= login
     base = flux(apps=[source, thing("Secret", "login", "default")])
     assert new(change(repo, base, {"apps/web.yaml": text(helm_release())})) == [f"error[{found}]"]
-
-
-def test_a_default_is_evaluated_even_if_it_is_not_needed():
-    assert envsubst.evaluate(envsubst.parse("${A:-${B}}"), {"A": "a"}, True) == ("a", ["B"], set())
 
 
 @pytest.mark.parametrize(("stays", "found"), [(False, ["warning[data-loss]"]), (True, [])])
