@@ -40,6 +40,12 @@ class Edits:
         """Whether a line of the head is new or changed."""
         return any(not same for same, _, _ in self._around(location))
 
+    def edited(self, path: str) -> Iterator[tuple[Location, str]]:
+        """The lines of a file that are new or changed."""
+        lines = self._lines(self._head, path)
+        for same, _, new in self._compared(path):
+            yield from ((Location(path, line), lines[line - 1]) for line in (() if same else new))
+
     def before(self, location: Location) -> str | None:
         """The base's text of a line that was changed in place."""
         for same, old, new in self._around(location):

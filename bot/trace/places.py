@@ -7,7 +7,7 @@ from bot.analysis.edits import Edits
 from bot.kube.fields import MISSING, FieldPath, get
 from bot.kube.objects import Ref
 from bot.model.findings import Location
-from bot.trace.leads import NAME, Drawn, Lead, Trail
+from bot.trace.leads import NAME, Drawn, Field, Lead, Trail
 
 if TYPE_CHECKING:
     from bot.trace.tracer import Tracer
@@ -50,11 +50,16 @@ def _trail(target: Target, step: Step, edits: Edits) -> Trail:
     path = target.path or NAME
     resource = step.tracer.find(target.object)
     tracer = step.tracer if resource else step.earlier
-    if not tracer or (target.is_note and tracer.is_costly(target.object)):
-        return Trail()
+    spelt = _spelling(step.tracer, Field(resource.body, path), edits) if resource and target.path else []
+    if not tracer or (
+        (target.is_note or (spelt and not target.drawn_by)) and tracer.is_costly(target.object)
+    ):
+        return Trail(spelt)
     if resource and path[0] == "data" and get(resource.body, ("stringData", *path[1:])) is not MISSING:
         path = ("stringData", *path[1:])  # the API server stores it under `data`
     trail = step.tracer.trail(resource, path) if resource else Trail()
+    if not any(edits.is_edited(lead.location) for lead in trail.leads):
+        trail.leads[:0] = spelt
     if step.earlier and (not resource or get(resource.body, path) is MISSING):
         # The lines that wrote it before are not to blame, unless the change or a draw is behind them.
         removed = step.tracer.removed(step.earlier, target.object, path, step.since)
@@ -64,6 +69,19 @@ def _trail(target: Target, step: Step, edits: Edits) -> Trail:
         if not trail.leads and not step.since:
             trail.leads += [Lead(one.location, "condition") for one in trail.draws[:1]]
     return trail
+
+
+def _spelling(tracer: "Tracer", field: Field, edits: Edits) -> list[Lead]:
+    """The one edited line of the top chart's values that has the field's key and value, if there is one.
+
+    A chart that ranges over its values and runs them through `tpl` leaves no other trace of it.
+    """
+    chart = tracer.snapshot.root.chart
+    if not chart or isinstance(field.value, bool):  # too many lines say `enabled: true`
+        return []
+    paths = filter(None, (chart.paths.get("values.yaml"), *(path for path, _ in chart.values)))
+    found = [at for path in paths for at, line in edits.edited(path) if field.is_in(line.partition(" #")[0])]
+    return [Lead(at, "value") for at in found] if len(found) == 1 else []
 
 
 def _draws(trail: Trail, target: Target) -> list[Drawn]:

@@ -28,6 +28,7 @@ def gaps(change: Change) -> Iterator[Occurrence]:
     if not install:
         return
     before = change.base.get("install") if change.base and not change.adds_scenario else None
+    earlier_upgrade = change.base.get("upgrade") if change.base and before else None
     seen = set()
     for snapshot in filter(None, (install, upgrade, before)):
         for id, node in snapshot.children.items():
@@ -35,6 +36,8 @@ def gaps(change: Change) -> Iterator[Occurrence]:
                 continue
             seen.add(id)
             old, new = before.children.get(id) if before else None, install.children.get(id)
+            if not (old or new) and earlier_upgrade:  # only a later release has it, as by its revision
+                old, new = earlier_upgrade.children.get(id), node
             found = _gap(change, snapshot, node, failure, at_base=snapshot is before)
             if not change.base:
                 _is_touched(
