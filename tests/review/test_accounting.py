@@ -279,3 +279,10 @@ def test_a_secret_is_known_by_where_it_comes_from(repo, server, head):
     report = change(repo, flux(apps=[chart_repository(server.url), release, private({"env": {}})]), head)
     assert report.changes or report.verdict == "fail"
     assert SECRET not in repr(report)
+
+
+def test_the_faults_below_a_node_that_no_longer_builds_are_not_fixed(repo):
+    report = change(
+        repo, flux(apps=[settings("Not_a_name")]), {"apps/kustomization.yaml": "resources: [gone]"}
+    )
+    assert [(one.state, one.policy) for one in report.findings] == [("new", "renders")]

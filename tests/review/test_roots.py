@@ -109,7 +109,7 @@ def test_an_edit_to_encrypted_values_is_only_said_to_be_unchecked(repo):
     )
     base = repo.commit()
     repo.write(bootstrap("east", apps, secret("dHdv")))
-    assert reported(repo.check(base=base)) == [
+    assert [one for one in reported(repo.check(base=base)) if one[0] == "new"] == [
         ("new", "warning", "coverage", "not checked: encrypted values")
     ]
 

@@ -7,9 +7,9 @@ from bot.checks import renders
 from bot.model.messages import Facts, Message, Messages, code_of
 
 
-def _node(what: str, facts: Facts) -> Message:
+def _node(what: str, mend: str, facts: Facts) -> Message:
     waiver = json.dumps({"policy": facts["policy"], "object": facts["object"], "reason": "WHY"})
-    remedy = facts["remedy"] or ("Compare the two versions by hand." if facts["at_base"] else renders.REMEDY)
+    remedy = facts["remedy"] or ("Compare the two versions by hand." if facts["at_base"] else mend)
     accept = f"To accept the gap for good, add to `waivers` in the target branch's .daytwo.yaml: {waiver}"
     return Message(f"not checked: {what}", f"{remedy} {accept}", tuple(facts["each"]))
 
@@ -45,8 +45,8 @@ MESSAGES: Messages = {
         facts["remedy"] or "Compare the two versions of the chart by hand.",
         (facts["error"],),
     ),
-    "unbuilt": partial(_node, "what these objects apply"),
-    "unreleased": partial(_node, "what these releases deploy"),
+    "unbuilt": partial(_node, "what these objects apply", "Mend what its error names."),
+    "unreleased": partial(_node, "what these releases deploy", renders.REMEDY),
     "encrypted": Message(
         "not checked: encrypted values", "Nothing to fix. daytwo cannot decrypt them, so review them by hand."
     ),
