@@ -310,7 +310,7 @@ def test_a_resource_set_is_named_as_not_checked_only_if_it_changes(change):
     assert news(change([resource_set("1")], [resource_set("2")])) == named
     needy = release(valuesFrom=[{"kind": "ConfigMap", "name": "from-the-set"}])
     before = [resource_set("1"), needy]
-    waiting = release("other", dependsOn=[{"name": "from-the-set"}])
+    waiting = release("other", dependsOn=[{"name": "from-the-set"}], values={"app": "other"})
     assert news(change(before, [*before, waiting])) == []
 
 
