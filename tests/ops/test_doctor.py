@@ -305,5 +305,5 @@ def test_the_hosts_that_a_project_needs_are_listed(daytwo, project, hook):
 
     assert [line.partition(" ->")[0] for line in lines] == [
         f"ok hosts {project.path}: may fetch from 127.0.0.1:1",
-        f"warn hosts {project.path}: charts from charts.example.com cannot be checked",
+        f"warn hosts {project.path}: what comes from charts.example.com cannot be checked",
     ]
