@@ -67,6 +67,8 @@ spec:
           git fetch --quiet "$more" origin "$CI_COMMIT_SHA" $wanted
         fi
       done
+      # A promotion is rehearsed from the old tag to the new one, and a shallow clone has neither.
+      git diff --quiet -G'(tag|semver|targetRevision)"?:' "$base" HEAD || git fetch --quiet --tags origin || true
     - daytwo check --base "$base" $reports
   artifacts:
     when: always

@@ -108,7 +108,10 @@ class LoadedChart:
         earliest = release.revision if "number" in traits else 2 if "revision" in traits else 1
         result = render(earliest)
         # A template that prints its whole context names none of its fields.
-        prints_context = any("IsUpgrade" in text for _, text, *_ in result.get("documents", ()))
+        documents = result.get("documents", ())
+        prints_context = any(
+            "IsUpgrade" in text and "IsUpgrade" in repr(bodies) for _, text, _, bodies in documents
+        )
         return render(release.revision) if prints_context else result
 
     @cached_property

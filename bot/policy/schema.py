@@ -10,7 +10,8 @@ from bot.project.schema import DIALECT, record, steps, text, texts
 def keys() -> dict[str, Any]:
     return {
         "id": text(
-            "The policy's name in findings and waivers. That of a default policy overrides it.",
+            "The policy's name in findings and waivers. That of a default policy overrides it, "
+            "or replaces it if `check` is another.",
             pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]{0,99}$",
             examples=["cluster-waits-for-network"],
         ),

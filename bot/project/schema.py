@@ -110,7 +110,9 @@ _CLUSTER = record(
         "path": text(
             "A folder that Flux, Argo CD or kubectl applies; may be a glob; `!` leaves clusters out."
         ),
-        "name": text("The scenario's name. Default: the folder's."),
+        "name": text(
+            "The scenario's name. Default: as much of the folder's path as tells it from the others."
+        ),
         "deployer": text(
             "What applies the folder. Default: as discovered.", enum=["flux", "argocd", "kubectl"]
         ),
@@ -148,7 +150,7 @@ CONFIG = {"$schema": DIALECT, "title": ".daytwo.yaml"} | record(
             "Folders or https addresses that hold GROUP/KIND_VERSION.json, in lower case: "
             "the schemas of custom kinds whose CRD is not in sight."
         ),
-        "charts": records("Default: every chart in the repository.", _CHART),
+        "charts": records("Default: every chart that nothing in the repository deploys.", _CHART),
         "clusters": records("Default: every cluster that is discovered.", _CLUSTER),
         "waivers": records("Findings that are accepted.", _WAIVER),
     },

@@ -4,12 +4,7 @@ from dataclasses import replace
 
 from bot import deployers
 from bot.cluster.api import custom_kinds
-from bot.deployers.argocd.application_sets import ApplicationSets
-from bot.deployers.argocd.applications import Applications
-from bot.deployers.context import Context, Controller
-from bot.deployers.flux.helm_releases import HelmReleases
-from bot.deployers.flux.kustomizations import Kustomizations
-from bot.deployers.unfollowed import Unfollowed
+from bot.deployers.context import Context
 from bot.kube.objects import Ref, Resource
 from bot.model.snapshot import Failure, Node, Walked
 
@@ -19,13 +14,7 @@ MOST_LEVELS = 10
 
 def walk(context: Context) -> Walked:
     """Steps that are walked with the same tree share the bodies that did not change."""
-    controllers: list[Controller] = [
-        Kustomizations(context),
-        HelmReleases(context),
-        Applications(context),
-        ApplicationSets(context),  # after the Applications, which may bring cluster Secrets
-        Unfollowed(),
-    ]
+    controllers = deployers.controllers(context)
     nodes: dict[Ref, Node] = {}
     levels: dict[Ref | None, int] = {None: 0}
     arrived = list(context.snapshot.root.objects)

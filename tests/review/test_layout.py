@@ -99,7 +99,6 @@ def test_layout_changes_neither_findings_nor_renders(plain, seed, tmp_path):
     assert outcome(tmp_path, objects, random.Random(seed)) == expected
 
 
-@pytest.mark.xfail(strict=True, reason="the word in a rendered comment is taken for a printed context")
 def test_a_comment_that_names_the_upgrade_flag_costs_no_render(repo, tmp_path):
     renders = []
     for comment in ("# the same at each release", "# no need for .Release.IsUpgrade"):

@@ -15,6 +15,8 @@ def _node(what: str, mend: str, facts: Facts) -> Message:
 
 
 def _fails(facts: Facts) -> Message:
+    if facts["is_partial"]:
+        return Message(f"not checked: a part of the {facts['root']}: {facts['error']}", facts["advice"])
     what = f"step {facts['step']}" if facts["step"] else facts["root"]
     when = "" if facts["out_of_reach"] else ", with or without this change"
     return Message(f"not checked: the {what} does not render{when}: {facts['error']}", facts["advice"])
@@ -56,7 +58,8 @@ MESSAGES: Messages = {
     "unread": lambda facts: Message(
         f"not checked: nothing that daytwo follows reads {facts['path']}",
         "List it in a kustomization that is applied, or name its folder under `clusters` in .daytwo.yaml. "
-        "If another tool deploys it, review it by hand.",
+        "If it is deployed from a tag, it is checked when that is promoted; if another tool deploys it, "
+        "review it by hand.",
     ),
     "steps-dropped": lambda facts: Message(
         f"no longer rehearsed: {', '.join(facts['steps'])}",

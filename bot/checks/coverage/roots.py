@@ -86,7 +86,7 @@ def gaps(overview: Overview) -> Found:
         for found in map(Occurrence.from_json, overview.head.notes[pair.head]["failures"]):
             what = (
                 chart
-                if is_whole
+                if is_whole or (pair.head.seeds and found.step == INSTALL)
                 else f"{chart} in {name}"
                 if found.step == INSTALL
                 else f"{found.step} of {chart}"
