@@ -10,8 +10,8 @@ What a deployer builds and then refuses is an error as well:
 
 - under Flux, an encrypted Secret in a Kustomization with no `decryption`, and a HelmRepository whose `type`
   does not fit its address;
-- under Argo CD, a repository, destination or kind that the AppProject does not permit, if that is in sight,
-  and an object with no namespace where the destination has none;
+- under Argo CD, a repository, destination or kind that the AppProject does not permit, if that is in sight
+  and no `globalProjects` add to it, and an object with no namespace where the destination has none;
 - under Argo CD, a file outside its kustomization's folder, unless argocd-cm allows that or the base already
   has one. For a plain overlay this is a warning.
 
@@ -71,7 +71,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     for snapshot in rehearsal.at({"install", "upgrade"}.intersection(policy.steps)):
         for node, failure in snapshot.opaque.items():
             yield from [_unbuilt(snapshot.step.id, node, failure)] if failure.is_certain else ()
-        for one in deployers.objections(snapshot):
+        for one in deployers.objections(snapshot, scenario):
             found = Occurrence(
                 "refused",
                 "error" if one.is_certain else "warning",

@@ -54,6 +54,6 @@ def of_root(scenario: Scenario) -> Deployer:
     return KUBECTL if scenario.seeds else _BY_NAME[scenario.deployer]
 
 
-def objections(snapshot: Snapshot) -> Iterator[Objection]:
+def objections(snapshot: Snapshot, scenario: Scenario) -> Iterator[Objection]:
     for find in (flux_objections.objections, argocd_objections.objections, restrictor.objections):
-        yield from find(snapshot)
+        yield from find(snapshot, scenario)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.model.deployer import Objection
+from bot.model.scenario import Scenario
 from bot.model.snapshot import Snapshot
 
 _REMEDY = (
@@ -12,10 +13,14 @@ _REMEDY = (
 )
 
 
-def objections(snapshot: Snapshot) -> Iterator[Objection]:
+def objections(snapshot: Snapshot, scenario: Scenario) -> Iterator[Objection]:
     """Only for a change: if the base does the same, the restriction must have been lifted out of sight."""
     previous = snapshot.previous
-    if not previous or any(node.outside for node in previous.nodes):
+    if (
+        not previous
+        or "LoadRestrictionsNone" in scenario.argocd
+        or any(node.outside for node in previous.nodes)
+    ):
         return
     for node in snapshot.nodes:
         if node.outside and (holder := node.owner or next(iter(node.objects), None)):

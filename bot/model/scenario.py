@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from bot.model.findings import Location
 
 DeployerName = Literal["helm", "flux", "argocd", "operator"]
+# The first lets kustomize read files outside a kustomization's folder; the second adds to AppProjects.
+ArgoSetting = Literal["LoadRestrictionsNone", "globalProjects"]
 ApplyMethod = Literal["client", "server"]
 
 
@@ -57,7 +59,7 @@ class Scenario:
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
     seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
     plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to
-    lifts_restrictor: bool = False  # Argo CD's kustomize may read files outside a kustomization's folder
+    argocd: tuple[ArgoSetting, ...] = ()  # what any file of the repository sets
     schemas: tuple[str, ...] = ()  # folders and addresses of catalogs, for kinds whose CRD is not in sight
     cluster_secrets: tuple[str, ...] = ()  # the files that declare Argo CD's clusters
     skipped_toggles: tuple[str, ...] = ()  # the values of its `toggles` past the limit

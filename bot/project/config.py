@@ -48,7 +48,7 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
     scenarios = tuple(islice(chain(*sections), limits.SCENARIOS + 1))
     shared: Entry = {
         "schemas": tuple(_catalogs(tree, document, lenient)),
-        "lifts_restrictor": any(one.lifts_restrictor for one in scan(tree).values()),
+        "argocd": tuple(sorted({name for one in scan(tree).values() for name in one.argocd})),
     }
     refuse(document.problems)
     scenarios = tuple(replace(one, **shared) for one in scenarios)

@@ -11,13 +11,16 @@ from bot.kube import documents, fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, dig, group_of, mapping_at, mappings_at, text_at, texts_at
 from bot.kustomize.inputs import FILE_NAMES
-from bot.model.scenario import Sync
+from bot.model.scenario import ArgoSetting, Sync
 from bot.plumbing.errors import BadInput
 
 _KIND = rb"(?m)(?:^[ -]*|^\xef\xbb\xbf|[{,]\s*)\"?kind\"?: *[\"']?"
 _APPLIER = re.compile(_KIND + rb"(?:Kustomization|Application|ApplicationSet|FluxInstance)\b")
 _GIT_SOURCE = re.compile(_KIND + rb"(?:GitRepository|ArtifactGenerator)\b")
-_SETTINGS = re.compile(rb"argocd\.argoproj\.io/secret-type|kustomize\.?[bB]uildOptions|\bgenerate[\"']?:")
+_SETTINGS = re.compile(
+    rb"argocd\.argoproj\.io/secret-type|kustomize\.?[bB]uildOptions|globalProjects|"
+    rb"\bgenerate[\"']?:"
+)
 _KUSTOMIZE = re.compile(
     r"((ba)?sh -c )?(kustomize build|kubectl kustomize)( \.| --enable-helm| --load-restrictor[ =]\w+)*"
 )
@@ -45,7 +48,7 @@ class Manifest(NamedTuple):
     values_files: tuple[str, ...] = ()  # of its HelmReleases
     has_clusters: bool = False  # Argo CD's cluster Secrets
     plugins: tuple[str, ...] = ()  # the Argo CD plugins that it defines, and that only run kustomize
-    lifts_restrictor: bool = False  # it lets Argo CD's kustomize read files outside a kustomization's folder
+    argocd: tuple[ArgoSetting, ...] = ()
     is_broken: bool = False  # it would declare some of these, if it were YAML
 
 
@@ -145,8 +148,17 @@ def _parsed(content: bytes) -> Manifest:
         tuple(from_root(path) for one in charts for path in texts_at(one, "valuesFiles")),
         any(dig(body, "metadata", "labels", CLUSTER_LABEL) == "cluster" for body in everything),
         tuple(_kustomize_plugins(everything)) if b"generate" in content else (),
-        bool(re.search(rb"[bB]uildOptions(?s:.){0,200}(LoadRestrictionsNone|restrictor[ =]none)", content)),
+        _argocd_settings(content),
     )
+
+
+def _argocd_settings(content: bytes) -> tuple[ArgoSetting, ...]:
+    """In argocd-cm, or in whatever makes it: a chart's values, an operator's resource, a generator."""
+    signs: dict[ArgoSetting, bytes] = {
+        "LoadRestrictionsNone": rb"[bB]uildOptions(?s:.){0,200}(LoadRestrictionsNone|restrictor[ =]none)",
+        "globalProjects": rb"(?m)^[^#\n]*globalProjects",
+    }
+    return tuple(name for name, sign in signs.items() if re.search(sign, content))
 
 
 def _kustomize_plugins(bodies: list[Any]) -> Iterator[str]:

@@ -192,7 +192,7 @@ class Rehearser:
                 objects=objects,
                 failure=build.failure,
                 inputs=build.inputs,
-                outside=() if self.scenario.lifts_restrictor else build.outside,
+                outside=build.outside,
             ),
         )
 

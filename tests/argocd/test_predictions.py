@@ -132,3 +132,9 @@ def test_the_build_environment_is_expanded_in_labels(repo):
         "argo/web.yaml": text(application("web", kustomize={"commonLabels": {"app": "$ARGOCD_APP_NAME"}}))
     }
     assert new(change(repo, base, head)) == []
+
+
+def test_a_global_project_may_permit_more(repo):
+    project = thing("AppProject", "default", "argocd", "argoproj.io/v1alpha1", spec={"sourceRepos": ["*"]})
+    config = settings("argocd-cm", "argocd", globalProjects="[{projectName: all}]")
+    assert new(change(repo, argo(settings()), {"argo/project.yaml": text(project, config)})) == []

@@ -1,7 +1,10 @@
 """Objects of an Application that hold up their sync wave, waiting for something of a later one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
 
 from bot.checks import Change
 from bot.checks.missing_edge.needs import definition, provisions
@@ -11,7 +14,7 @@ from bot.deployers.named import Name
 from bot.kube import kinds, workloads
 from bot.kube.fields import FieldPath
 from bot.kube.kinds import INITIAL_NAMESPACES
-from bot.kube.objects import Body, Ref, Resource
+from bot.kube.objects import Ref, Resource
 from bot.model.findings import Occurrence
 from bot.model.snapshot import Node, Snapshot
 
@@ -23,34 +26,38 @@ _AWAITED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod"
 def too_early(change: Change, steps: Iterable[str]) -> Iterator[Occurrence]:
     upgrade = change.head.get("upgrade") if change.base else None
     # What the base has made is there in the real cluster, and then only a new cluster is stuck.
-    made = cache(lambda: _provided(upgrade.before.objects if upgrade else {}))
+    made = cache(lambda: _providers(_live(upgrade) if upgrade else ()))
     for snapshot in change.head.at(steps):
+        providers = cache(partial(_providers, chain(snapshot.objects, _live(snapshot))))
         for node in snapshot.nodes:
-            if node.deployer is rules.ARGOCD and any(rules.is_ordered(one.body) for one in node.objects):
-                yield from _in_application(snapshot, node, made)
+            for name, found in _inversions(node) if node.deployer is rules.ARGOCD else ():
+                if providers()[name] == {node.id} and not _is_given(name, node):
+                    yield replace(
+                        found, step=snapshot.step.id, severity="warning" if name in made() else "error"
+                    )
 
 
-def _in_application(snapshot: Snapshot, node: Node, made: Callable[[], set[Name]]) -> Iterator[Occurrence]:
+def _inversions(node: Node) -> Iterator[tuple[Name, Occurrence]]:
+    if not any(rules.is_ordered(one.body) for one in node.objects):
+        return
     turns = {one: turn for one in node.objects if (turn := rules.turn(one.body))}
     first: dict[Name, Resource] = {}
     for one in sorted(turns, key=turns.__getitem__):
         first.update((name, one) for name in provisions(one) if name not in first)
-    present = cache(lambda: _present(snapshot, node))
     for user, turn in turns.items():
         for name, path in _needs(user):
             provider = first.get(name)
-            if not provider or turns[provider] <= turn or name in present():
-                continue
-            if rules.is_ordered(user.body) or rules.is_ordered(provider.body):
+            if (
+                provider
+                and turns[provider] > turn
+                and any(rules.is_ordered(one.body) for one in (user, provider))
+            ):
                 cause = {"needs": str(provider.ref), "own": _spelt(turn), "other": _spelt(turns[provider])}
-                found = Occurrence(
-                    "wave",
-                    "warning" if name in made() else "error",
-                    snapshot.step.id,
-                    cause=cause,
-                    key="/".join(name),
+                found = Occurrence("wave", "error", cause=cause, key="/".join(name))
+                yield (
+                    name,
+                    found.pointing(("metadata", "annotations", rules.WAVE) if turn[1] else path).on(user),
                 )
-                yield found.pointing(("metadata", "annotations", rules.WAVE) if turn[1] else path).on(user)
 
 
 def _needs(resource: Resource) -> Iterator[tuple[Name, FieldPath]]:
@@ -62,19 +69,24 @@ def _needs(resource: Resource) -> Iterator[tuple[Name, FieldPath]]:
         yield from ((link.target, link.path) for link in named.uses(resource) if link.verb == "needs")
 
 
-def _present(snapshot: Snapshot, node: Node) -> set[Name]:
-    """What is there before the sync, or comes from another node."""
-    others = {one.ref: one.body for one in snapshot.objects if one.applier != node.id}
-    names = _provided({**others, **snapshot.before.objects})
-    cluster = rules.target_cluster(node.owner) if node.owner else ""
-    namespaces = [*INITIAL_NAMESPACES]
-    if node.owner and "CreateNamespace=true" in rules.sync_options(node.spec):
-        namespaces.append(rules.target_namespace(node.owner))
-    return names | {Name("Namespace", "", one, cluster) for one in namespaces}
+def _live(snapshot: Snapshot) -> Iterator[Resource]:
+    return (Resource(ref, body, applier=ref) for ref, body in snapshot.before.objects.items())
 
 
-def _provided(objects: Mapping[Ref, Body]) -> set[Name]:
-    return {name for ref, body in objects.items() for name in provisions(Resource(ref, body))}
+def _providers(resources: Iterable[Resource]) -> dict[Name, set[Ref | None]]:
+    """The nodes that provide each object. One that is in the cluster already provides itself."""
+    found = defaultdict(set)
+    for one in resources:
+        for name in provisions(one):
+            found[name].add(one.applier)
+    return found
+
+
+def _is_given(name: Name, node: Node) -> bool:
+    """A Namespace that every cluster has, or that Argo CD creates first."""
+    creates = node.owner and "CreateNamespace=true" in rules.sync_options(node.spec)
+    own = [rules.target_namespace(node.owner)] if node.owner and creates else []
+    return name.kind == "Namespace" and name.name in (*INITIAL_NAMESPACES, *own)
 
 
 def _spelt(turn: tuple[int, int]) -> str:

@@ -207,7 +207,7 @@ class _Application:
             objects=tuple(objects),
             failure=plain.failure,
             inputs=plain.inputs,
-            outside=() if context.scenario.lifts_restrictor else plain.outside,
+            outside=plain.outside,
             reads={"files": plain.digest},
         )
 

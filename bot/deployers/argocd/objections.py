@@ -6,10 +6,11 @@ from bot.deployers.argocd import projects
 from bot.kube import kinds
 from bot.kube.objects import dig, is_application, text_at
 from bot.model.deployer import Objection
+from bot.model.scenario import Scenario
 from bot.model.snapshot import Node, Snapshot
 
 
-def objections(snapshot: Snapshot) -> Iterator[Objection]:
+def objections(snapshot: Snapshot, scenario: Scenario) -> Iterator[Objection]:
     applications = [node for id, node in snapshot.children.items() if is_application(id)]
     if not applications:
         return
@@ -22,7 +23,8 @@ def objections(snapshot: Snapshot) -> Iterator[Objection]:
     for node in applications:
         assert node.id
         yield from _without_namespace(node)
-        if project := known.get((node.id.cluster, text_at(node.spec, "spec", "project") or "default")):
+        project = known.get((node.id.cluster, text_at(node.spec, "spec", "project") or "default"))
+        if project and "globalProjects" not in scenario.argocd:
             yield from projects.forbidden(snapshot, node, project)
 
 

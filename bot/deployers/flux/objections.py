@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from bot.deployers.flux.rules import is_marked
 from bot.kube.objects import dig, is_kustomization, is_secret, text_at
 from bot.model.deployer import Objection
+from bot.model.scenario import Scenario
 from bot.model.snapshot import Snapshot
 
 
-def objections(snapshot: Snapshot) -> Iterator[Objection]:
+def objections(snapshot: Snapshot, _: Scenario) -> Iterator[Objection]:
     for one in snapshot.objects:
         if one.ref[:2] == ("source.toolkit.fluxcd.io", "HelmRepository"):
             url, is_oci = text_at(one.body, "spec", "url"), dig(one.body, "spec", "type") == "oci"
