@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from bot.git.tree import Tree, digest_of
-from bot.kustomize import build
+from bot.kustomize import build, partial
 from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import BuildInputs, OutOfSight, kustomization_file
 from bot.kustomize.reach import reach
@@ -44,6 +44,7 @@ def prepared(
 
 def built(recipe: Recipe, tree: Tree, cache: Cache) -> Build:
     try:
+        recipe = partial.lenient(recipe, tree) if recipe.inputs.missing else recipe
         return _build(recipe.inputs, tree, build.built_by(recipe, tree, cache), None)
     except (BadInput, OutOfSight) as error:
         failed = _build(recipe.inputs, tree, (), failure_of(error))
@@ -61,7 +62,7 @@ def failure_of(error: Exception) -> Failure:
 
 def _build(read: BuildInputs, tree: Tree, objects: tuple[Built, ...], failure: Failure | None) -> Build:
     if lacking := gravest([Failure.of(error) for error in read.missing]):
-        # Without its remote parts, a sound build may fail: a patch finds nothing to patch.
+        # Without its remote parts, a sound build may fail: a replacement finds no source.
         causes = "; ".join(dict.fromkeys(map(str, read.missing)))
         failure = lacking._replace(message=causes, is_partial=not failure)
     kustomizations = filter(None, (kustomization_file(tree, folder) for folder in read.kustomizations))

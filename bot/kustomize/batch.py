@@ -61,7 +61,9 @@ def build_ahead(recipes: Iterable[Recipe], tree: Tree, cache: Cache) -> None:
 
 def _member(recipe: Recipe, tree: Tree) -> _Member | None:
     kustomizations = recipe.inputs.kustomizations | {recipe.inputs.folder: recipe.top}
-    if any(one[field] for one in kustomizations.values() for field in one.keys() - _HARMLESS):
+    if recipe.inputs.missing or any(
+        one[field] for one in kustomizations.values() for field in one.keys() - _HARMLESS
+    ):
         return None
     try:
         files = build.read(recipe.inputs, tree)

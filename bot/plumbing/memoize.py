@@ -24,7 +24,7 @@ def by_content(function: Function) -> Function:
         arguments, digest.arguments = digest.arguments, ()  # the cache keeps the digest alone
         return function(*arguments)
 
-    small, large = lru_cache(maxsize=4096)(call), lru_cache(maxsize=16)(call)
+    small, large = lru_cache(maxsize=16384)(call), lru_cache(maxsize=16)(call)
 
     @wraps(function)
     def cached(*arguments: Any) -> Any:

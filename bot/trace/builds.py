@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from bot.deployers.argocd.repositories import folder_of, sources_of
@@ -57,7 +58,10 @@ class Build:
 
     def trail(self, resource: Resource, field: Field) -> Trail:
         manifest = self._manifest(resource)
-        names = {resource.ref.name, str(dig(manifest.body, "metadata", "name")) if manifest else ""}
+        names = {
+            resource.ref.name,
+            *([str(dig(manifest.body, "metadata", "name"))] if manifest else _stems(resource)),
+        }
         leads = self.patched(resource, field, names)
         if manifest and resource.source and (path := _within(manifest.body, field)):
             own = _locate(resource.source, manifest, (), path, field.whole)
@@ -217,6 +221,12 @@ def deploying_sources(application: Resource) -> list[tuple[FieldPath, Body]]:
         for index, source in enumerate(sources_of(spec))
         if source.get("path") or source.get("chart")
     ]
+
+
+def _stems(resource: Resource) -> set[str]:
+    """The names that it may have had before a `namePrefix` or a `nameSuffix`."""
+    words = resource.ref.name.split("-")[:12]
+    return {"-".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2)}
 
 
 def _locate(file: str, document: Document, above: FieldPath, path: FieldPath, whole: bool) -> list[Lead]:

@@ -151,6 +151,22 @@ def test_a_remote_base_is_fetched_at_its_ref(repo, server, tmp_path):
     assert new(change(repo, flux(apps=[]) | base, head)) == ["error[data-loss]"]
 
 
+def test_a_fault_in_a_patch_of_a_remote_base_has_its_line(repo, server, tmp_path):
+    vendor = Repo(tmp_path / "vendor")
+    vendor.write(
+        {"kustomization.yaml": "{resources: [a.yaml], namePrefix: vendor-}", "a.yaml": text(deployment())}
+    )
+    vendor.commit()
+    server.clones["vendor.git"] = vendor.path
+    base = {
+        "app/kustomization.yaml": f"{{resources: ['{server.url}/vendor.git'], patches: [{{path: patch.yaml}}]}}"
+    }
+    patch = text(deployment(env=[{"name": "DEBUG", "value": True}]))
+    report = change(repo, base | {"app/patch.yaml": text(deployment())}, {"app/patch.yaml": patch})
+    line = patch.splitlines().index("          value: true") + 1
+    assert [str(one.location) for one in report.findings if one.blocks] == [f"app/patch.yaml:{line}"]
+
+
 def test_a_change_to_a_base_of_overlays_is_told_once_and_prunes_nothing(repo):
     base = {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": text(deployment(), claim())}
     base |= {f"overlays/{name}/kustomization.yaml": "resources: [../../base]" for name in ("dev", "prod")}

@@ -208,13 +208,13 @@ def test_no_field_leads_out_of_the_repository(expand, repo, tmp_path, monkeypatc
         assert unseen(result) == [("a", reason, broken)]
 
 
-def test_the_local_part_of_a_unit_with_a_remote_base_is_built_if_it_can_be(expand):
+def test_the_local_part_of_a_unit_with_a_remote_base_is_built(expand):
     kustomization = {"resources": ["https://git.invalid/base", "cm.yaml"]}
     files = {"a/kustomization.yaml": kustomization, "a/cm.yaml": thing("ConfigMap", "cm")}
     patches = [{"patch": json.dumps(thing("Secret", "remote"))}]
     result = expand(files, unit("a"), unit("b", "a", patches=patches))
-    assert [(r.applier.name, r.ref.name) for r in result.below] == [("a", "cm")]
-    assert {id.name: failure.is_partial for id, failure in result.unseen.items()} == {"a": True, "b": False}
+    assert [(r.applier.name, r.ref.name) for r in result.below] == [("a", "cm"), ("b", "cm")]
+    assert {id.name: failure.is_partial for id, failure in result.unseen.items()} == {"a": True, "b": True}
     assert not any(failure.is_certain for failure in result.unseen.values())
 
 
