@@ -158,9 +158,8 @@ def test_a_fault_in_a_patch_of_a_remote_base_has_its_line(repo, server, tmp_path
     )
     vendor.commit()
     server.clones["vendor.git"] = vendor.path
-    base = {
-        "app/kustomization.yaml": f"{{resources: ['{server.url}/vendor.git'], patches: [{{path: patch.yaml}}]}}"
-    }
+    overlay = {"resources": [f"{server.url}/vendor.git"], "patches": [{"path": "patch.yaml"}]}
+    base = {"app/kustomization.yaml": text(overlay)}
     patch = text(deployment(env=[{"name": "DEBUG", "value": True}]))
     report = change(repo, base | {"app/patch.yaml": text(deployment())}, {"app/patch.yaml": patch})
     line = patch.splitlines().index("          value: true") + 1

@@ -14,6 +14,7 @@ from bot.kustomize import batch
 from bot.model.usage import Usage, union
 from bot.plumbing.cache import FolderStore
 from bot.review import job, selection
+from tests import fleets
 from tests.flux.manifests import bootstrap, release, stream, unit
 from tests.rehearsal.charts import config, config_map
 
@@ -39,6 +40,7 @@ def no_shortcuts():
         (renderer, "_OWN_PARSE_ERROR", re.compile("(?!)")),
         (batch, "build_ahead", lambda *_: None),
         (job, "digest_of", lambda *_: str(next(numbers))),  # so one side never stands for both
+        (job, "_is_reached", lambda *_: True),
         (selection, "_related", lambda before, after, _: selection._releases(after)),
     ]
     with ExitStack() as stack:
@@ -139,3 +141,34 @@ def test_a_cluster_gets_the_same_report(repo, seed):
     compared = list(reports(repo, CLUSTER, seed, rounds=3))
     assert [quick for quick, _ in compared] == [plain for _, plain in compared]
     assert any(quick.verdict == "fail" for quick, _ in compared)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deployer", ["flux", "argocd", "kubectl"])
+def test_the_roots_that_are_left_out_would_have_had_nothing_new(repo, deployer):
+    sizes = {name: [claim(size, name) for size in ("2Gi", "1Gi", "lots")] for name in ("one", "two", "three")}
+    choices = {f"{name}/claim.yaml": texts for name, texts in sizes.items()}
+    repo.write(
+        {f"{name}/kustomization.yaml": "{resources: [claim.yaml], namespace: default}" for name in sizes}
+    )
+    for cluster, names in {"east": ["one", "two"], "west": ["two", "three"]}.items():
+        if deployer == "flux":
+            repo.write(bootstrap(cluster, *map(fleets.kustomization, names)))
+        elif deployer == "argocd":
+            repo.write({f"{cluster}/apps.yaml": fleets.text(*map(fleets.application, names))})
+        else:
+            repo.write(
+                {f"{cluster}/kustomization.yaml": fleets.text({"resources": [f"../{one}" for one in names]})}
+            )
+    repo.write({path: texts[0] for path, texts in choices.items()})
+    base, left_out = repo.commit(), 0
+    for path, texts in choices.items():
+        repo.write({path: random.Random(path).choice(texts[1:])})
+        quick = repo.check(base=base)
+        with no_shortcuts():
+            plain = repo.check(base=base, store=NoStore())
+        repo.write({path: texts[0]})
+        assert quick.verdict == "fail"
+        assert replace(quick, stats=plain.stats) == plain
+        left_out += quick.stats.unreached
+    assert left_out == 2
