@@ -169,7 +169,6 @@ def test_the_roots_that_are_left_out_would_have_had_nothing_new(repo, deployer):
             plain = repo.check(base=base, store=NoStore())
         repo.write({path: texts[0]})
         assert quick.verdict == "fail"
-        edited = tuple(one for one in plain.changes if one.objects)
-        assert replace(quick, stats=plain.stats) == replace(plain, changes=edited)
+        assert replace(quick, stats=plain.stats) == plain
         left_out += quick.stats.unreached
     assert left_out == 2

@@ -24,7 +24,11 @@ def merged(compared: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]
         if changes
         for fact in _facts(changes)
     )
-    clusters = [scenario.chart for scenario in compared if scenario.seeds]
+    clusters = [
+        scenario.chart
+        for scenario, changes in compared.items()
+        if scenario.seeds and changes and any(_facts(changes))
+    ]
     folder = posixpath.commonpath(clusters) or "." if clusters else ""
     changes = [
         _change(scenarios, shared, compared, folder) for scenarios, shared in _by_holders(facts).items()
