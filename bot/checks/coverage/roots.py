@@ -13,6 +13,7 @@ from bot.model.findings import Occurrence
 from bot.model.scenario import Pair, Scenario
 from bot.model.snapshot import Failure, Rehearsal
 from bot.model.steps import INSTALL, StepId
+from bot.project import discovery
 
 Found = Iterator[tuple[Scenario | None, Occurrence]]
 
@@ -91,12 +92,20 @@ def gaps(overview: Overview) -> Found:
                 if found.step == INSTALL
                 else f"{found.step} of {chart}"
             )
-            # Only a scenario that never rendered, beside one that does, may be nobody's.
-            blocks = overview.base and (is_whole or found.cause.get("out_of_reach"))
+            blocks = overview.base and (
+                is_whole or (found.cause.get("out_of_reach") and _is_in_use(overview, pair.head))
+            )
             identity = "", found.key, name, str(found.step)
             found = replace(found, identity=identity, unchecked=what, is_old=False if overview.base else None)
             yield pair.head, replace(found, severity="error") if blocks else found
     yield from _failing_defaults(overview)
+
+
+def _is_in_use(overview: Overview, scenario: Scenario) -> bool:
+    """Test values that never rendered, beside a scenario that does, may be nobody's."""
+    known = overview.base.notes.get(scenario) if overview.base else None
+    tests = {one.name for one in discovery.scenarios(overview.head.tree, scenario.chart)}
+    return scenario.name not in tests or not known or "install" in known["steps"]
 
 
 def _failing_defaults(overview: Overview) -> Found:
