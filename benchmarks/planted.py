@@ -1,9 +1,9 @@
 """Plant a label that no server accepts in manifests of a real repository, one at a time, and review each.
 
-    python -m benchmarks.planted CLONE [--count 10] [--seed 1]
+    python -m benchmarks.planted CLONE [--count 10] [--seed 1] [--files GLOB]
 
-The manifests are drawn at random from the YAML files that look deployable and whose first object has a
-`metadata:` block with a name. The clone is only read, and no configuration is given.
+The manifests are drawn at random from the YAML files that look deployable, or else match GLOB, and whose
+first object has a `metadata:` block with a name. The clone is only read, and no configuration is given.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bot.checks.coverage.deployable import looks_deployable
@@ -22,7 +23,7 @@ from bot.plumbing.cache import FolderStore
 from bot.review.engine import review
 from bot.review.request import Request
 
-_METADATA = re.compile(r"(?m)^metadata:\n(?:(?:  .*\n)*?  labels:\n(?=    \w))?")
+_METADATA = re.compile(r"(?m)^metadata:\n(?:(?:  .*\n)*?  labels:\n(?=    [\w{]))?")
 
 
 def planted(text: str) -> tuple[str, int] | None:
@@ -53,6 +54,7 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("--count", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--files")
     options = parser.parse_args()
     store, totals = FolderStore(programs.data_folder() / "cache"), Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
@@ -67,7 +69,8 @@ def main() -> None:
         random.Random(options.seed).shuffle(paths)
         for path in paths:
             text = tree.text(path)
-            if totals.total() < options.count and looks_deployable(tree, path) and (edit := planted(text)):
+            is_wanted = fnmatchcase(path, options.files) if options.files else looks_deployable(tree, path)
+            if totals.total() < options.count and is_wanted and (edit := planted(text)):
                 (repo / path).write_text(edit[0])
                 report = review(Request(repo, base="HEAD", store=store, dependency_hosts=("127.0.0.1:*",)))
                 (repo / path).write_text(text)

@@ -187,3 +187,5 @@ def test_a_chart_of_applications_is_rehearsed_only_where_the_change_lands(repo):
     report = change(repo, base, {"sites/north/a.yaml": INVALID})
     assert [one.scenarios for one in report.findings if one.blocks] == [("north",)]
     assert report.stats.unreached >= 1
+    repo.write({"sites/north/a.yaml": text(settings()), "apps/templates/more.yaml": text(settings("more"))})
+    assert new(repo.check(base="HEAD")) == []

@@ -111,7 +111,9 @@ def _is_in_use(overview: Overview, scenario: Scenario) -> bool:
 def _failing_defaults(overview: Overview) -> Found:
     """The review leaves out a `default` that does not render, if the chart does with other values."""
     kept = {pair.head for pair in overview.pairs}
-    for scenario in (one for one in overview.head.notes if one not in kept):
+    for scenario in (
+        one for one, its in overview.head.notes.items() if one not in kept and "install" not in its["steps"]
+    ):
         if overview.base and "install" in overview.base.notes.get(scenario, {}).get("steps", ()):
             what = f"{scenario.chart} in {scenario.name}"
             yield scenario, Occurrence("defaults-fail", "warning", identity=("defaults",), unchecked=what)
