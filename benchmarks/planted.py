@@ -15,11 +15,11 @@ from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bot.checks.coverage.deployable import looks_deployable
 from bot.git.tree import FolderTree
 from bot.model.findings import Location, Report
 from bot.plumbing import programs
 from bot.plumbing.cache import FolderStore
+from bot.project.deployable import looks_deployable
 from bot.review.engine import review
 from bot.review.request import Request
 

@@ -34,6 +34,7 @@ One evaluation may take 2 million operations, and one policy 30 million on one s
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -81,7 +82,10 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     rehearsal = change.head
     for snapshot in rehearsal.at(policy.steps):
         try:
-            yield from _broken(snapshot, policy, rehearsal.scenario.name)
+            found = list(_broken(snapshot, policy, rehearsal.scenario.name))
+            before = change.base.get(snapshot.step.name) if change.base and found else None
+            old = list(_broken(before, policy, rehearsal.scenario.name)) if before else []
+            yield from _aged(found, old)
         except BadInput as error:
             yield Occurrence("too-costly", "error", snapshot.step.id, cause={"error": str(error)}, gap=True)
             return
@@ -135,15 +139,26 @@ def _broken(snapshot: Snapshot, policy: Policy, scenario: str) -> Iterator[Occur
                 evidence={"is_new": compares and _old(snapshot, resource) is None},
                 rule="assert",
             ).on(resource)
-            # All have one identity, so a further one is new beside those that the base has.
-            yield from [found] * (expressions.violations(source, scope) if outcome is False else 1)
+            places = expressions.violations(source, scope) if outcome is False else [""]
+            yield from (found.with_evidence(place=place) for place in places)
+
+
+def _aged(found: list[Occurrence], old: list[Occurrence]) -> Iterator[Occurrence]:
+    """The violations of one object share its identity, which waivers hold. Their places tell the new ones."""
+    known, objects = {(one.object, one.evidence["place"]) for one in old}, {one.object for one in old}
+    for one in found:
+        is_new = one.object in objects and (one.object, one.evidence["place"]) not in known
+        yield replace(one, is_old=False).with_evidence(further=one.evidence["place"]) if is_new else one
 
 
 def _assert_fails(facts: Facts) -> Message:
     message, condition, error = facts["message"], facts["condition"], facts["error"]
     text = (message or f"does not meet: {condition}") + (f" (the expression {error})" if error else "")
     hint = "oldObject is null for a new object: begin with `oldObject == null ||`"
-    return Message(text, details=(message and f"assert: {condition}", error and facts["is_new"] and hint))
+    further = facts["further"] and f"new beside the base's violations: {facts['further']}"
+    return Message(
+        text, details=(message and f"assert: {condition}", error and facts["is_new"] and hint, further)
+    )
 
 
 MESSAGES: Messages = {

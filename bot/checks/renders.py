@@ -176,7 +176,7 @@ def _unbuilt(step: StepId, node: Ref, failure: Failure) -> Occurrence:
 
 def remedy_for(scenario: Scenario, failure: Failure) -> str:
     if scenario.seeds:
-        return "Fix the file that this error names."
+        return "Fix what this error names."
     if failure.of_dependency:
         return "Correct the dependency in Chart.yaml, or vendor it with `helm dependency build`."
     if scenario.values or scenario.set or not failure.asks_for_values:
@@ -204,6 +204,14 @@ def _release_fails(facts: Facts) -> Message:
     )
 
 
+def _cannot_be_built(facts: Facts) -> Message:
+    is_set = facts["name"].startswith("ApplicationSet/")
+    what = (
+        "generators, their files or its template" if is_set else "path, source, kustomization.yaml or patches"
+    )
+    return Message(f"{facts['name']} cannot be built", f"Fix its {what}.", facts["lines"])
+
+
 MESSAGES: Messages = {
     "fails": _fails,
     "release-fails": _release_fails,
@@ -212,9 +220,7 @@ MESSAGES: Messages = {
         "a scenario that must fail renders",
         "Restore the guard that refused these values, or drop `require-failure` from test-spec.yaml.",
     ),
-    "build": lambda facts: Message(
-        f"{facts['name']} cannot be built", "Fix its path, kustomization.yaml or patches.", facts["lines"]
-    ),
+    "build": _cannot_be_built,
     "not-rehearsed": lambda facts: Message(facts["why"], _NOT_CHECKED),
     "toggles": lambda facts: Message(
         f"{facts['count']} toggle values were not tried, since the limit is {facts['most']} for a scenario",

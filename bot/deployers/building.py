@@ -8,7 +8,7 @@ from bot.kustomize import build, partial
 from bot.kustomize.build import Built, Recipe
 from bot.kustomize.inputs import BuildInputs, OutOfSight, kustomization_file
 from bot.kustomize.reach import reach
-from bot.model.snapshot import Failure, gravest
+from bot.model.snapshot import Failure, most_severe
 from bot.plumbing import programs
 from bot.plumbing.cache import Cache, key
 from bot.plumbing.errors import BadInput, Skipped
@@ -61,7 +61,7 @@ def failure_of(error: Exception) -> Failure:
 
 
 def _build(read: BuildInputs, tree: Tree, objects: tuple[Built, ...], failure: Failure | None) -> Build:
-    if lacking := gravest([Failure.of(error) for error in read.missing]):
+    if lacking := most_severe([Failure.of(error) for error in read.missing]):
         # Without its remote parts, a sound build may fail: a replacement finds no source.
         causes = "; ".join(dict.fromkeys(map(str, read.missing)))
         failure = lacking._replace(message=causes, is_partial=not failure)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 
 from bot.deployers.charts import Charts
-from bot.fetch.download import NotFound, shown
+from bot.fetch.download import NotFound
 from bot.git.tree import Tree, join
 from bot.kube import validation
 from bot.kube.objects import Body
 from bot.plumbing.errors import BadInput
+from bot.plumbing.phrases import shown
 
 _KIND = re.compile(r"([a-z0-9][a-z0-9.-]*)/(\w+) (\w+)", re.ASCII)
 

@@ -1,7 +1,8 @@
 """The charts of the releases below the root, each fetched and loaded once for a scenario."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,6 @@ from bot.helm.fetcher import Fetcher, GitRef
 from bot.helm.inputs import Inputs, ReleaseSpec, local_files
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
-from bot.kube import documents
 from bot.kube.objects import Body
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest
@@ -60,11 +60,20 @@ class Charts:
 
     def packaged(self, source: ChartSource) -> Mapping[str, ChartFile]:
         """The files of a chart in a chart repository or a registry."""
-        files = self.fetcher.chart(
-            source.url, source.chart, source.version, source.digest, source.layer, source.tags
-        )
-        self.is_settled &= bool(source.digest) or versions.is_exact(source.version)
-        return files
+        with self._fetching(is_fixed=bool(source.digest) or versions.is_exact(source.version)):
+            return self.fetcher.chart(
+                source.url, source.chart, source.version, source.digest, source.layer, source.tags
+            )
+
+    @contextmanager
+    def _fetching(self, is_fixed: bool) -> Iterator[None]:
+        """What a repository lacks today, it may have tomorrow."""
+        try:
+            yield
+        except BadInput:
+            self.is_settled = False
+            raise
+        self.is_settled &= is_fixed
 
     def tree(self, source: ChartSource, own: Tree) -> Tree:
         """The git repository of a source."""
@@ -74,8 +83,10 @@ class Charts:
         if source.url == OWN_HISTORY:
             self.is_settled = False
             return self.history.tree(ref) or own
-        self.is_settled &= bool(ref.commit or (ref.tag and not ref.semver and not ref.name))
-        return self.fetcher.repositories.tree(source.url, ref)
+        login = self.fetcher.repositories.logins(source.url)
+        is_pinned = bool(ref.commit or (ref.tag and not ref.semver and not ref.name))
+        with self._fetching(is_fixed=is_pinned and not (login and login.is_granted)):  # a grant may end
+            return self.fetcher.repositories.tree(source.url, ref)
 
     def _load(self, request: ReleaseRequest, own: Tree, flux: bool) -> LoadedChart:
         source = request.source
@@ -85,6 +96,10 @@ class Charts:
         else:
             tree = self.tree(source, own)
             files = self.fetcher.git_chart(tree, source.chart, flux, source.ignore)
+            # With no lock, a dependency that was fetched may be another version tomorrow.
+            self.is_settled &= "Chart.lock" in files or all(
+                one.path for name, one in files.items() if name.startswith("charts/")
+            )
             files = {
                 name: file._replace(path=tree.origin(file.path) if file.path and not source.url else None)
                 for name, file in files.items()
@@ -106,10 +121,7 @@ def _defaults(wanted: tuple[str, ...], readable: Mapping[str, Callable[[], bytes
     for entry in wanted:
         path = join(entry.rstrip("?").lstrip("/"))
         if path in readable:
-            try:
-                layers += documents.load_all(readable[path]())
-            except BadInput as error:
-                raise BadInput(f"the values file {path} is not YAML: {error}") from None
+            layers.append(values.parsed(readable[path](), f"the values file {path}"))
         elif not entry.endswith("?"):
             raise BadInput(f"the values file {path} does not exist")
     return values.merged(layers)

@@ -25,6 +25,17 @@ _CUSTOMARY = re.compile(
 OF_CHARTS = ("Service", "Deployment", "StatefulSet", "Role", "ServiceAccount")
 
 
+# These are applied, and count as ready, whether or not what they name exists.
+POINTING = (
+    "HTTPRoute",
+    "GRPCRoute",
+    "Ingress",
+    "HorizontalPodAutoscaler",
+    "RoleBinding",
+    "ClusterRoleBinding",
+)
+
+
 class Name(NamedTuple):
     """An object as another names it: most references leave the API group out."""
 

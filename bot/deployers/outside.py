@@ -15,14 +15,15 @@ from bot.fetch.git_refs import GitRef
 from bot.git.tree import Tree, join
 from bot.helm import hooks, values
 from bot.helm.renderer import Variant
-from bot.kube import documents, kinds
+from bot.kube import kinds
 from bot.kube.objects import Body, mapping_at, text_at, texts_at
 from bot.kustomize import build
-from bot.kustomize.inputs import BuildInputs, gather, shown
+from bot.kustomize.inputs import BuildInputs, gather
 from bot.model.request import ChartSource, ReleaseRequest
 from bot.model.snapshot import Cluster, Release
 from bot.plumbing.cache import Cache, code_version, key
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped
+from bot.plumbing.phrases import shown
 
 _FILE = re.compile(r"https?://(?!.*(\.git/|[^:]//|[?&]ref=))[^?]*(\.ya?ml|\.json|/raw)(\?.*)?")
 # A repository's address ends at `//`, at `.git`, or else after an owner and a name.
@@ -133,10 +134,7 @@ def _request(
             raise OutOfReach(f"daytwo does not fetch the values in {shown(name)}", "Commit that file.")
         path = tree.resolve(join(folder, name))
         inputs.charts[path] = tree.digest(path)
-        try:
-            return values.merged(documents.load_all(tree.read(path)))
-        except BadInput as error:
-            raise BadInput(f"{path}: {error}") from None
+        return values.parsed(tree.read(path), path)
 
     name, version, url = (text_at(entry, field) for field in ("name", "version", "repo"))
     home = join(folder, text_at(mapping_at(kustomization, "helmGlobals") | entry, "chartHome") or "charts")

@@ -12,7 +12,7 @@ from bot.cluster.storing import stored
 from bot.deployers.charts import with_files
 from bot.deployers.context import Context
 from bot.deployers.post_render import patched, with_metadata
-from bot.git.tree import Tree
+from bot.git.tree import Tree, join
 from bot.helm.release import LoadedChart, Rendered
 from bot.kube import fields, kinds
 from bot.kube.kinds import Kind
@@ -29,6 +29,7 @@ from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 SKIPPED = Failure.of(Skipped())
 # These steps stand for any later release, so every chart is released again although nothing has changed.
 _RELEASED_AGAIN = ("reconcile", "steady")
+_OF_SOURCE = re.compile(r"repoURL|sourceRef")
 _GIVE_FIXTURES = (
     "Give stand-ins for the ConfigMaps and Secrets that hold those values, as `cluster` fixtures."
 )
@@ -44,7 +45,6 @@ class Order(NamedTuple):
     tree: Tree  # holds the chart, if it is in this repository
     renames_in_place: bool = False  # another chart's name is an upgrade too
     stamp: Stamp = Stamp()
-    is_needed: bool = False  # it is rendered even if the change cannot affect it
 
 
 def release_all(orders: Sequence[Order], context: Context) -> list[Node]:
@@ -62,6 +62,19 @@ def release_all(orders: Sequence[Order], context: Context) -> list[Node]:
         ]
 
 
+def _may_name_files(order: Order) -> bool:
+    """Whether its chart seems to render Kustomizations or Applications, whose files may have changed."""
+    tree, source = order.tree, order.request.source
+
+    def in_templates() -> bool:
+        paths = tree.below(join(source.chart, "templates"))
+        return any(_OF_SOURCE.search(tree.text(path)) for path in paths if tree.is_file(path))
+
+    if _OF_SOURCE.search(repr(order.request.values)):
+        return True
+    return not source.url and tree.memo(("names sources", source.chart), in_templates)
+
+
 class _Releasing:
     def __init__(self, order: Order, context: Context, shared: Memo) -> None:
         request, inputs = with_files(order.request, order.tree, context.cache)
@@ -72,7 +85,7 @@ class _Releasing:
 
     def without_helm(self) -> Node | None:
         order, context, old = self._order, self._context, self._old
-        is_selected = order.is_needed or context.renders(order.owner.ref)
+        is_selected = context.renders(order.owner.ref) or _may_name_files(order)
         if not context.charts or not is_selected or self._step.twin:
             return replace(self._node, failure=SKIPPED)
         is_same = old and old.request and fields.is_same(old.request.compared, order.request.compared)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from bot.fetch import logins, mirrors, versions
-from bot.fetch.download import Client, Network, shown
+from bot.fetch.download import Client, Network
 from bot.fetch.index import ChartIndex
 from bot.fetch.registry import DIGEST, Registry
 from bot.model.chart_file import ChartFile, loose_file
 from bot.plumbing.cache import Cache, key
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.phrases import shown
 
 _RANGE_SECONDS = 3600
 
@@ -39,7 +40,8 @@ class Archives:
     def _get(self, wanted: Wanted) -> tuple[str, ChartFile]:
         """A version is fetched once. A range or a tag such as `latest` is looked up once an hour."""
         source = _source(wanted, Client(self.network))
-        identity = source.url, wanted.name, wanted.layer, wanted.tags
+        # An archive may lie on another host than its index, or behind the login in its address.
+        identity = source.url, wanted._replace(version=""), self.network.hosts
         version, hour = wanted.version, time.time() // _RANGE_SECONDS
 
         def download() -> str:

@@ -16,7 +16,7 @@ from bot.fetch.mirrors import Mirrors, mirrored
 from bot.plumbing import faults, limits
 from bot.plumbing.cache import Memo
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
-from bot.plumbing.phrases import count
+from bot.plumbing.phrases import count, shown
 
 T = TypeVar("T")
 
@@ -56,11 +56,6 @@ class Answer(NamedTuple):
                 f"{cause}; check the chart's address, name and version"
             )
         return self.content
-
-
-def shown(url: str) -> str:
-    """Without the parts that may hold a password or a signature."""
-    return re.sub(r"//.*@", "//", url).partition("?")[0]
 
 
 @dataclass(frozen=True)

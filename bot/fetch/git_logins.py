@@ -11,7 +11,7 @@ from bot.git import remote
 from bot.plumbing.globs import selected
 
 _ADDRESS = re.compile(
-    r"(?:(?P<scheme>\w+)://)?(?:[^/@]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+)(?=/))?[:/](?P<path>.+)"
+    r"(?:(?P<scheme>\w+)://)?(?:[^/@#?\\]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+)(?=/))?[:/](?P<path>.+)"
 )
 
 
@@ -41,13 +41,14 @@ def of_gitlab(
 ) -> Login | None:
     """The bot's token, for the listed projects of its own GitLab. The address is built anew from these."""
     home, found = urlsplit(gitlab), _ADDRESS.fullmatch(url)
-    if not found or not projects or found["host"].lower() != home.hostname:
+    if not found or all(one.startswith("!") for one in projects) or found["host"].lower() != home.hostname:
         return None
     project = found["path"].strip("/").removesuffix(".git")
     if found["scheme"] in ("http", "https"):
         if (found["port"] and int(found["port"])) not in (home.port, None if home.port else 443):
             return None
-        project = project.removeprefix(home.path.strip("/")).lstrip("/")
+        top = f"{home.path.strip('/')}/".lstrip("/")
+        project = project.removeprefix(top) if project.startswith(top) else ""
     is_plain = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)+", project, re.ASCII) and ".git/" not in project
     if not is_plain or not selected(project.lower(), [pattern.lower() for pattern in projects]):
         return None

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.fetch import versions
-from bot.fetch.download import Answer, Client, Network, shown
+from bot.fetch.download import Answer, Client, Network
 from bot.fetch.mirrors import mirrored
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
+from bot.plumbing.phrases import shown
 
 _SERVICE = "/info/refs?service=git-upload-pack"
 _LINE = re.compile(rb"([0-9a-f]{40})[ \t](HEAD|refs/[^\s\0:*]+)")
@@ -49,9 +50,9 @@ class Refs(NamedTuple):
         if name in self.commits:
             return name
         if versions.is_exact(ref.tag):
-            raise versions.lacking(self.url, ref.tag, self._versions())
+            raise versions.lacking(shown(self.url), ref.tag, self._versions())
         what = f"tag {ref.tag}" if ref.tag else f"branch {ref.branch or 'HEAD'}"
-        raise BadInput(f"{self.url} has no {what}")
+        raise BadInput(f"{shown(self.url)} has no {what}")
 
     def _revision(self, text: str) -> str:
         for name in (text, f"refs/heads/{text}", f"refs/tags/{text}"):
@@ -61,20 +62,22 @@ class Refs(NamedTuple):
             return self._commit(text)
         if versions.is_constraint(text):
             return self._newest(text)
-        raise BadInput(f"{self.url} has no branch or tag {text}")
+        raise BadInput(f"{shown(self.url)} has no branch or tag {text}")
 
     def _commit(self, start: str) -> str:
         if not re.fullmatch(r"[0-9a-f]{4,40}", start):
             raise BadInput(f"{start!r} is not the id of a commit")
         name = next((name for name, commit in self.commits.items() if commit.startswith(start)), None)
         if not name and len(start) < 40:
-            raise OutOfReach(f"{self.url} cannot be asked for the short id {start}", "Write all 40 digits.")
+            raise OutOfReach(
+                f"{shown(self.url)} cannot be asked for the short id {start}", "Write all 40 digits."
+            )
         return name or start
 
     def _newest(self, constraint: str) -> str:
         if tag := versions.newest(self._versions(), constraint):
             return f"refs/tags/{tag}"
-        raise versions.lacking(self.url, constraint, self._versions())
+        raise versions.lacking(shown(self.url), constraint, self._versions())
 
     def _versions(self) -> list[str]:
         tags = (name.removeprefix("refs/tags/") for name in self.commits)

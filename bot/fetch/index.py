@@ -10,13 +10,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from bot.fetch import logins, versions
-from bot.fetch.download import Answer, Client, resolved, shown, verify_digest
+from bot.fetch.download import Answer, Client, resolved, verify_digest
 from bot.fetch.mirrors import mirrored
 from bot.fetch.registry import Registry
 from bot.kube import documents
 from bot.kube.objects import Body, mappings_at, text_at, texts_at
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, HostFault
+from bot.plumbing.phrases import shown
 
 
 class ChartIndex:

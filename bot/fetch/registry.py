@@ -9,12 +9,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from bot.fetch import logins, versions
-from bot.fetch.download import Answer, Client, NotFound, resolved, shown, verify_digest
+from bot.fetch.download import Answer, Client, NotFound, resolved, verify_digest
 from bot.kube.cel import patterns
 from bot.kube.cel.budget import Budget, Spent
 from bot.kube.cel.values import Failure
 from bot.kube.objects import dig, mappings_at, text_at, texts_at
 from bot.plumbing.errors import BadInput, HostFault, OutOfReach
+from bot.plumbing.phrases import shown
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -47,7 +47,8 @@ class Repositories:
         except WantsLogin:
             if not login or not (host := host_of(url)):
                 raise
-        self.network.admitted(f"https://{host}")
+        # Git goes to the address as it is written, so no mirror has a say.
+        replace(self.network, mirrors={}).admitted(f"https://{host}")
         return self._logged_in(login)
 
     def _logged_in(self, login: Login) -> Refs:

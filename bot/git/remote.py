@@ -13,6 +13,7 @@ from bot.git.repository import Repository
 from bot.git.tree import CommitTree, Tree
 from bot.plumbing import faults, limits
 from bot.plumbing.errors import BadInput, CannotCheck, HostFault, OutOfReach
+from bot.plumbing.phrases import shown
 
 _INHERITED = re.compile(r"(?i)PATH|TMPDIR|(https?|all|no)_proxy|GIT_SSL_\w+")
 OF_REPOSITORY = re.compile(
@@ -85,7 +86,7 @@ def shallow_tree(
     try:
         tree = CommitTree(repository, commit)
     except CannotCheck as error:
-        raise OutOfReach(f"{url}: {error}", _INSTEAD) from None
+        raise OutOfReach(f"{shown(url)}: {error}", _INSTEAD) from None
     tree.is_fetched = True
     weakref.finalize(tree, repository.close)
     return tree
@@ -104,7 +105,7 @@ def _git(url: str, folder: Path, seconds: float, login: Mapping[str, str] | None
         try:
             output, complaint = map(os.fsdecode, process.communicate(timeout=seconds))
         except subprocess.TimeoutExpired:
-            raise HostFault(f"fetching {url} takes too long") from None
+            raise HostFault(f"fetching {shown(url)} takes too long") from None
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
@@ -117,9 +118,9 @@ def _git(url: str, folder: Path, seconds: float, login: Mapping[str, str] | None
 def _failure(url: str, folder: Path, wanted: str, status: int, complaint: str) -> Exception:
     size = limits.FETCHED_REPOSITORY_SIZE
     if any(pack.stat().st_size >= size for pack in folder.glob("objects/pack/*")):
-        return OutOfReach(f"the commit at {url} is larger than {size // limits.MB} MB", _INSTEAD)
+        return OutOfReach(f"the commit at {shown(url)} is larger than {size // limits.MB} MB", _INSTEAD)
     faults.check_exit("git", status, re.sub(r"(?m)^.*remote( error)?: .*", "", complaint))
     if "not our ref" in complaint:
-        return BadInput(f"{url} has no commit {wanted}")
-    cause = f"git could not fetch from {url}: {' '.join(complaint.split())[-200:]}"
+        return BadInput(f"{shown(url)} has no commit {wanted}")
+    cause = f"git could not fetch from {shown(url)}: {' '.join(map(shown, complaint.split()))[-200:]}"
     return OutOfReach(cause, _INSTEAD) if _REFUSAL.search(complaint) else HostFault(cause)

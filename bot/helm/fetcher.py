@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from bot.fetch import download, mirrors
+from bot.fetch import mirrors
 from bot.fetch.archives import Archives, Wanted
 from bot.fetch.download import Client, Network
 from bot.fetch.git_logins import GitLogins
@@ -22,6 +22,7 @@ from bot.helm.dependencies.build import Build
 from bot.model.chart_file import ChartFile
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.phrases import shown
 
 
 class Fetcher:
@@ -55,7 +56,7 @@ class Fetcher:
         if digest and not DIGEST.fullmatch(digest):
             raise BadInput(f"{digest!r} is not a digest: sha256: and 64 hex digits")
         chosen, archive = self._archives.get(Wanted(url, name, digest or version, layer, tags))
-        title = f"{name or download.shown(url)} {chosen}"
+        title = f"{name or shown(url)} {chosen}"
         return self._network.once(("files", title, archive.digest), partial(packaged_files, title, archive))
 
     def git_chart(

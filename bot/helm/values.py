@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from bot.kube import documents
 from bot.kube.objects import Body
 from bot.plumbing.errors import BadInput
+from bot.plumbing.memoize import by_content
 
 _PART = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
 _ASSIGNMENT = re.compile(r"((?:[^=,\\]|\\.)+)=((?:\{[^}]*\}|[^,\\]|\\.)*)")
@@ -39,15 +41,37 @@ def of_file(content: bytes) -> Body:
         return {}
 
 
-def of_set(assignments: Iterable[str]) -> Body:
-    """What `--set` gives, as far as mappings, booleans and text go."""
-    layers = []
-    for path, text in (pair for assignment in assignments for pair in _ASSIGNMENT.findall(assignment)):
-        value: Any = {"true": True, "false": False, "null": None}.get(text.lower(), text)
-        for key in reversed(re.split(r"(?<!\\)\.", path)):
-            value = {key.replace("\\", ""): value}
-        layers.append(value)
+@by_content
+def parsed(content: bytes, name: str) -> Body:
+    """BadInput, which calls the file `name`, if it holds no values. The result is shared: never change it."""
+    try:
+        layers = documents.load_all(content)
+    except BadInput as error:
+        raise BadInput(f"{name} is not YAML: {error}") from None
+    if not all(isinstance(layer, dict) for layer in layers):
+        raise BadInput(f"{name} is not a mapping of values")
     return merged(layers)
+
+
+def of_set(assignments: Iterable[str]) -> Body:
+    """What `--set` gives. Helm itself refuses a path that leads nowhere."""
+    given: Body = {}
+    for path, text in (pair for assignment in assignments for pair in _ASSIGNMENT.findall(assignment)):
+        with suppress(BadInput):
+            given = with_value(given, path, typed(text))
+    return given
+
+
+def typed(text: str, is_text: bool = False) -> Any:
+    """One value of `--set`, or of `--set-string`."""
+    if text.startswith("{") and text.endswith("}"):
+        return [typed(item, is_text) for item in text[1:-1].split(",")]
+    text = text.replace("\\,", ",")
+    if is_text:
+        return text
+    if re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
+        return int(text)
+    return {"true": True, "false": False, "null": None}.get(text.lower(), text)
 
 
 def assignment(path: Iterable[str], value: bool | int | str) -> str:

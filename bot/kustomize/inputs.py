@@ -19,6 +19,7 @@ from bot.kube import documents
 from bot.kube.objects import Body, dig
 from bot.plumbing import limits
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped
+from bot.plumbing.phrases import shown
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -91,6 +92,15 @@ def gather(
         raise BadInput(f"{folder} has no kustomization.yaml")
     if top is None:
         top = {"resources": [f"./{name}" for name in _listing(tree, inputs.folder)]}
+        if hidden := next(
+            (
+                one
+                for one in top["resources"]
+                if "/." in one and not _has_kind(tree, join(inputs.folder, one))
+            ),
+            None,
+        ):
+            raise BadInput(f"Flux takes {hidden[2:]} for a manifest, hidden or not; list it in .sourceignore")
     elif flux:
         # Flux writes this one file anew, which drops unknown keys and makes text of a numeric tag.
         top = {key: value for key, value in top.items() if key in _KNOWN}
@@ -127,6 +137,10 @@ def _listing(tree: Tree, top: str) -> Iterator[str]:
                 folders.append(path)
             else:
                 yield posixpath.relpath(f"/{path}", f"/{top}")
+
+
+def _has_kind(tree: Tree, path: str) -> bool:
+    return tree.is_folder(path) or all(dig(one, "kind") for one in documents.load_all(tree.read(path)))
 
 
 def _spelled(entry: Any) -> Body:
@@ -325,10 +339,6 @@ class _Folder:
         if self.flux and plugin.get("apiVersion") != "builtin":
             raise BadInput(f"{self.path} uses the plugin {kind}, and Flux runs no plugins")
         raise OutOfSight(f"{self.path} uses the plugin {kind}")
-
-
-def shown(reference: str) -> str:
-    return re.sub(r"(?<=//)[^/]*@|\?.*", "", reference)  # either part may hold a token
 
 
 def is_remote(entry: Any) -> bool:

@@ -76,7 +76,7 @@ class Failure(NamedTuple):
         return not self.remedy
 
 
-def gravest(failures: Sequence[Failure]) -> Failure | None:
+def most_severe(failures: Sequence[Failure]) -> Failure | None:
     """The one that speaks for a node with several."""
     if not failures:
         return None

@@ -41,3 +41,8 @@ def hint(word: Any, choices: Iterable[Any]) -> str:
     if near := nearest(word, listed):
         return f"; did you mean {quoted(near)}?"
     return f"; expected one of: {', '.join(listed)}" if 0 < len(listed) <= _MOST_CHOICES else ""
+
+
+def shown(url: str) -> str:
+    """An address without the parts that may hold a password or a signature."""
+    return re.sub(r"//.*@", "//", url).partition("?")[0]

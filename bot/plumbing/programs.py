@@ -56,6 +56,13 @@ def locate(name: str) -> Path:
     return Path(found).absolute() if found else provide(name)
 
 
+@cache
+def on_path() -> list[tuple[str, float]]:
+    """Changes when the Helm or the kustomize on PATH does."""
+    found = filter(None, map(shutil.which, ("helm", "kustomize")))
+    return [(path, Path(path).stat().st_mtime) for path in found]
+
+
 def provide(name: str, version: str | None = None) -> Path:
     """conda-forge's newest build whose version starts with `version`, installed once."""
     if version and not re.fullmatch(r"\d+(\.\d+){0,2}", version):

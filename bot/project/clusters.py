@@ -38,6 +38,19 @@ def overlays(tree: Tree) -> list[str]:
     return _search(tree).overlays
 
 
+def is_foreseen(tree: Tree, path: str) -> bool:
+    """Whether the repository's own files show what applies a manifest."""
+    links, roots = references(tree), clusters(tree)
+    is_named = links.is_applied(path) or path in links.includers or path in links.patches
+    return is_named or any(
+        folder in roots
+        or folder in links.named_by_charts
+        or kustomization_file(tree, folder)
+        or tree.is_file(join(folder, "Chart.yaml"))
+        for folder in above(path)
+    )
+
+
 def _search(tree: Tree) -> "_Search":
     return tree.memo("search", lambda: _Search(tree))
 

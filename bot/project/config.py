@@ -21,6 +21,10 @@ from bot.project.validation import Problem, refuse
 
 NAMES = (".daytwo.yaml", ".daytwo.yml")
 
+# The same layout, as kubeconform's -schema-location spells it.
+_KUBECONFORM = re.compile(
+    r"/\{\{ *\.Group *\}\}/\{\{ *\.ResourceKind *\}\}_\{\{ *\.ResourceAPIVersion *\}\}\.json$"
+)
 _MISNAMED = re.compile(r"(\.?daytwo|\.daytwo/(\.?daytwo|config))(\.ya?ml)+(\.txt)?", re.IGNORECASE)
 
 
@@ -64,7 +68,8 @@ def load_project(tree: Tree, config: ConfigFile | None, lenient: bool = False) -
 
 
 def _catalogs(tree: Tree, document: Document, lenient: bool) -> Iterator[str]:
-    for index, entry in enumerate(document.value.get("schemas", ()) if document.is_sound("schemas") else ()):
+    for index, given in enumerate(document.value.get("schemas", ()) if document.is_sound("schemas") else ()):
+        entry = _KUBECONFORM.sub("", given)
         if "://" in entry:
             yield entry.rstrip("/")
         elif tree.is_folder(folder := join(entry.replace("\\", "/"))):

@@ -76,7 +76,8 @@ def _scope(report: Report) -> str:
     if report.error is not None:
         return f"There is no verdict for {head}{base}." if report.head else "There is no verdict."
     alone = f" The head was judged alone, because {code(report.conflict)}." if report.conflict else ""
-    return f"Rehearsed {wording.effort(report)} at {head}{base}.{alone} {wording.coverage(report)}".rstrip()
+    effort = wording.effort(report) + "," * bool(report.stats.unreached)
+    return f"Rehearsed {effort} at {head}{base}.{alone} {wording.coverage(report)}".rstrip()
 
 
 def _not_checked(gaps: Sequence[Finding], report: Report) -> Iterator[str]:

@@ -47,11 +47,12 @@ def effort(report: Report) -> str:
         parts.append(
             f"{count(stats.scenarios - stats.clusters, 'scenario')} of {count(stats.charts, 'chart')}"
         )
-    if not stats.unreached:
-        return " and ".join(parts)
-    if not parts:
-        return f"the change reaches none of {count(stats.unreached, 'scenario')}"
-    return f"{' and '.join(parts)}; the change does not reach {stats.unreached:,} more"
+    others = f", but not {stats.unreached:,} more that the change cannot reach" if stats.unreached else ""
+    return (
+        " and ".join(parts) + others
+        if parts
+        else f"none of {count(stats.unreached, 'scenario')}, since the change reaches none"
+    )
 
 
 def command(report: Report, name: str) -> str:

@@ -20,7 +20,7 @@ class _Member:
 
     @property
     def scope(self) -> Hashable:
-        """What is new is never told with what is old or waived."""
+        """What is new is never grouped with what is old or waived."""
         return self.finding.state, self.finding.waiver
 
     @property
@@ -49,7 +49,7 @@ def with_causes(groups: Sequence[tuple[Finding, Sequence[Occurrence]]]) -> list[
 
 
 def _join(ranked: list[_Member]) -> None:
-    """A finding joins the worst cause that it is linked to. It does not fuse two that are graver than it."""
+    """A finding joins the worst cause that it is linked to. It never joins two more severe ones."""
     position = {member: index for index, member in enumerate(ranked)}
     for member, linked in _links(ranked):
         leads = sorted({other.cause[0] for other in linked}, key=position.__getitem__)

@@ -12,6 +12,7 @@ from bot.model import steps
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal
 from bot.model.steps import Step
+from bot.plumbing import programs
 from bot.plumbing.cache import code_version, key
 from bot.plumbing.errors import BadInput, HostFault
 from bot.plumbing.programs import OverLimit
@@ -92,7 +93,7 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
         return None if is_reached is None else UNREACHED
     is_chart_on_both = job.base and job.head and not job.head.seeds
     if is_chart_on_both and digest_of(*sides["base"]) == digest_of(*sides["head"]):
-        # Helm is given the same on both sides, so the base alone may tell all: if Flux reads the same too.
+        # Helm's inputs are equal, so the base's result serves if the nodes below read the same files too.
         alone = {name: side for name, side in sides.items() if name != "base"} | {"head": sides["base"]}
         if entry := recalled(
             plan, job, alone, ["unchanged", policies], (lambda run: run.outcome(True)) if work else None
@@ -106,12 +107,12 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
 
 
 def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
-    """Whether the change may alter anything that a tree of nodes reads. None if only work would tell."""
+    """Whether the change may alter anything that a tree of nodes reads. None if that takes `work`."""
     if not (plan.base and job.base and job.head and job.base == job.head and plan.skips_roots):
         return True
-    if job.head.seeds and plan.edits_charts:
+    if job.head.seeds and not plan.edits_only_manifests:
         return True
-    if not job.head.seeds and not _is_same_tree(plan, job):
+    if not job.head.seeds and (job.head.schemas or not _is_same_tree(plan, job)):
         return True
     entry = recalled(
         plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None
@@ -141,7 +142,13 @@ def recalled(
     """The JSON that `work` makes of a scenario, from the cache while all that it read stays the same."""
     cache, request = plan.workspace.cache, plan.request
     digests = {name: digest_of(*side) for name, side in sides.items()}
-    reach = request.dependency_hosts, mirrors.configured(), request.whole
+    reach = (
+        request.dependency_hosts,
+        mirrors.configured(),
+        request.whole,
+        plan.renders_all,
+        programs.on_path(),
+    )
     stem = key(what, code_version(), digests, bool(plan.base), bool(job.base), reach)
     read = [side for _, (side, _) in sorted(sides.items())] + ([plan.base] if plan.base else [])
 

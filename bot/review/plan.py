@@ -22,9 +22,9 @@ from bot.plumbing.globs import selected, selects_scenario
 from bot.plumbing.phrases import hint, quoted
 from bot.policy.load import load_policies
 from bot.project import discovery
-from bot.project.clusters import clusters
+from bot.project.clusters import clusters, is_foreseen
 from bot.project.config import NAMES, ConfigFile, find_config, load_project
-from bot.project.manifests import scan
+from bot.project.deployable import looks_deployable
 from bot.review import exploring, toggles
 from bot.review.merging import Merge, merged
 from bot.review.pairing import pairs
@@ -106,22 +106,41 @@ class Plan:
         compare = partial(changed_files, self.base.tree, self.head.tree, folder)
         return bool(self.workspace.memo(("touches", self.base, self.head, folder), compare))
 
+    @cached_property
+    def renders_all(self) -> bool:
+        """Also if a release's chart may be what applies a changed manifest, since nothing in sight does."""
+        return self.request.whole or any(
+            looks_deployable(tree, path) and not is_foreseen(tree, path)
+            for tree in self._trees
+            for path in self._changed
+        )
+
     @property
     def skips_roots(self) -> bool:
         """Whether a tree of nodes is left out if its outline reads no changed file."""
-        return not self.request.whole and sum(bool(head) for _, head, _ in self.pairs) > 1
+        return sum(bool(head) for _, head, _ in self.pairs) > 1 and not self.renders_all
 
     @cached_property
-    def edits_charts(self) -> bool:
-        """Whether the change may reach a release's chart or values, which an outline does not see."""
-        assert self.base
-        trees = self.base.tree, self.head.tree
-        manifests = [manifest for tree in trees for manifest in scan(tree).values()]
-        of_releases = {".daytwo", *(path for one in manifests for path in (*one.charts, *one.values_files))}
-        places = {place for path in changed_files(*trees) for place in (path, *above(path))}
-        return not places.isdisjoint(of_releases - {"."}) or any(
-            tree.is_file(join(place, "Chart.yaml")) for place in places for tree in trees
-        )
+    def edits_only_manifests(self) -> bool:
+        """Else the change may reach a chart, its values or a schema, which an outline does not read."""
+
+        def is_plain(path: str) -> bool:
+            if any(
+                tree.is_file(join(folder, "Chart.yaml")) for folder in above(path) for tree in self._trees
+            ):
+                return False
+            is_data = path.endswith((".yaml", ".yml", ".json", ".tgz")) and not path.startswith(".git")
+            return not is_data or any(looks_deployable(tree, path) for tree in self._trees)
+
+        return all(map(is_plain, self._changed))
+
+    @property
+    def _trees(self) -> tuple[Tree, ...]:
+        return (self.base.tree, self.head.tree) if self.base else ()
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        return changed_files(self.base.tree, self.head.tree) if self.base else set()
 
     @cached_property
     def history(self) -> History:

@@ -109,7 +109,7 @@ class ScenarioRun:
         )
 
     def outline(self) -> bool:
-        """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
+        """Reads the files that the tree would, and builds little. False if some may have been missed."""
         self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
         if not install or (install.failure and not install.failure.is_skipped):
@@ -131,7 +131,7 @@ class ScenarioRun:
                 del results["base"]
             base = [one for one in base if "base" in results and not _is_in(one, self.scenario.values)]
         found = compared(base, (doubting_age(one, results.get("base")) for one in head))
-        if self._job.is_derived:  # nobody need run it, so it tells only of what the change breaks
+        if self._job.is_derived:  # nobody deploys it, so only new faults count
             return [one for one in found if one.state == "new" and one.occurrence.severity != "info"]
         return [
             one
@@ -207,7 +207,7 @@ class ScenarioRun:
                 ahead.result()
             known, self._selection = (
                 self._selection,
-                widened(self._selection, base, head, self._plan.request.whole),
+                widened(self._selection, base, head, self._plan.renders_all),
             )
             if (known.releases, known.promoted) == (self._selection.releases, self._selection.promoted):
                 return

@@ -83,7 +83,9 @@ def _related(before: Snapshot, after: Snapshot, altered: set[Ref]) -> Iterator[R
         (ref.cluster, ref.namespace) for ref in changed if ref in come_or_gone or ref.kind in _READ_BY_CHARTS
     }
     places |= {(name.cluster, name.namespace) for name in sought if name.kind in named.OF_CHARTS}
-    names = {ref.name for ref in come_or_gone} | {name.name for name in sought}
+    names = {ref.name for ref in changed if ref in come_or_gone or ref.kind == "Namespace"} | {
+        name.name for name in sought
+    }
     for id, node in skipped.items():
         assert node.owner
         cluster, request = target_cluster(node.owner), node.request

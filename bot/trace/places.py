@@ -1,12 +1,15 @@
 """Of the lines behind a field, the one to edit, and those to name beside it."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.analysis.edits import Edits
 from bot.kube.fields import MISSING, FieldPath, get
-from bot.kube.objects import Ref
+from bot.kube.objects import Ref, Resource, is_application_set
+from bot.kustomize.inputs import FILE_NAMES
 from bot.model.findings import Location
+from bot.model.snapshot import Snapshot
 from bot.trace.leads import NAME, Drawn, Field, Lead, Trail
 
 if TYPE_CHECKING:
@@ -50,7 +53,7 @@ def _trail(target: Target, step: Step, edits: Edits) -> Trail:
     path = target.path or NAME
     resource = step.tracer.find(target.object)
     tracer = step.tracer if resource else step.earlier
-    spelt = _spelling(step.tracer, Field(resource.body, path), edits) if resource and target.path else []
+    spelt = _spelling(step.tracer, resource, path, edits) if resource and target.path else []
     if not tracer or (
         (target.is_note or (spelt and not target.drawn_by)) and tracer.is_costly(target.object)
     ):
@@ -71,17 +74,35 @@ def _trail(target: Target, step: Step, edits: Edits) -> Trail:
     return trail
 
 
-def _spelling(tracer: "Tracer", field: Field, edits: Edits) -> list[Lead]:
-    """The one edited line of the top chart's values that has the field's key and value, if there is one.
+def _spelling(tracer: "Tracer", resource: Resource, path: FieldPath, edits: Edits) -> list[Lead]:
+    """The one edited line that spells the field's value, among the files that lead to its object.
 
-    A chart that ranges over its values and runs them through `tpl` leaves no other trace of it.
+    A generator, a transformer, or a chart that runs its values through `tpl` leaves no other trace of it.
     """
-    chart = tracer.snapshot.root.chart
-    if not chart or isinstance(field.value, bool):  # too many lines say `enabled: true`
+    field = Field(resource.body, path)
+    if not isinstance(field.value, str | int | float) or isinstance(field.value, bool):
         return []
-    paths = filter(None, (chart.paths.get("values.yaml"), *(path for path, _ in chart.values)))
-    found = [at for path in paths for at, line in edits.edited(path) if field.is_in(line.partition(" #")[0])]
+    lines = [one for file in dict.fromkeys(_files(tracer.snapshot, resource)) for one in edits.edited(file)]
+    word = re.compile(rf"(?<![\w.-]){re.escape(str(field.value))}(?![\w.-])")
+    found = [at for at, line in lines if field.is_in(line.partition(" #")[0])]
+    found = found or [
+        at for at, line in lines if len(str(field.value)) > 2 and word.search(line.partition("#")[0])
+    ]
     return [Lead(at, "value") for at in found] if len(found) == 1 else []
+
+
+def _files(snapshot: Snapshot, resource: Resource) -> Iterator[str]:
+    """Values files, kustomizations, a generator's files and the manifests of the nodes above the object."""
+    node = snapshot.node_of(resource)
+    while True:
+        is_generator = bool(node.id and is_application_set(node.id))
+        yield from (one for one in sorted(node.inputs) if is_generator or one.endswith(FILE_NAMES))
+        if not node.owner:
+            break
+        yield from [node.owner.source] if node.owner.source and not snapshot.node_of(node.owner).chart else []
+        node = snapshot.node_of(node.owner)
+    if chart := node.chart:
+        yield from filter(None, (chart.paths.get("values.yaml"), *(path for path, _ in chart.values)))
 
 
 def _draws(trail: Trail, target: Target) -> list[Drawn]:

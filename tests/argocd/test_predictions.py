@@ -53,6 +53,7 @@ def test_a_later_wave_only_stops_a_new_cluster_if_the_object_exists(repo):
             claim(),
             "the kind PersistentVolumeClaim",
         ),
+        ({"sourceRepos": ["*", "!ssh://git@git.test/*"]}, settings("more"), None),
         ({"sourceRepos": ["*", f"!{OWN_URL}.git"]}, settings("more"), "the repository of this Application"),
     ],
 )

@@ -227,3 +227,62 @@ def test_every_field_of_a_deployers_kind_is_listed(api_version, kind):
     names = {modelled.name_of(path[1:]) for path in validation.spec_fields(api_version, kind)}
     assert [name for name in names if not any(name[: len(one)] == one[: len(name)] for one in known)] == []
     assert lists["modelled"] | lists["unmodelled"] <= names
+
+
+def test_another_rule_of_one_field_is_another_fault(repo):
+    crd = disk_crd(
+        {"type": "integer", "x-kubernetes-validations": [{"rule": "self < 9"}, {"rule": "self > 3"}]}
+    )
+    assert new(change(repo, flux(apps=[crd, disk(10)]), {"apps/cache.yaml": text(disk(1))})) == [
+        "error[valid-objects]"
+    ]
+
+
+def test_an_autoscaler_need_not_wait_for_the_release_beside_it(repo, server):
+    publish(server, {"1.0.0": {"templates/a.yaml": text(deployment())}})
+    spec = {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+        "maxReplicas": 2,
+    }
+    scaler = thing("HorizontalPodAutoscaler", "scaler", "default", "autoscaling/v2", spec=spec)
+    base = flux(apps=[chart_repository(server.url), helm_release()])
+    assert new(change(repo, base, {"apps/scaler.yaml": text(scaler)})) == []
+
+
+def test_a_release_that_nothing_else_selects_may_apply_the_changed_files(repo, server):
+    publish(server, {"1.0.0": {"templates/a.yaml": text(kustomization("inner", "shared"))}})
+    base = flux(apps=[chart_repository(server.url), helm_release()])
+    base |= {"shared/a.yaml": text(settings()), "shared/b.yaml": text(claim())}
+    assert new(change(repo, base, {"shared/b.yaml": None})) == ["error[data-loss]"]
+
+
+def test_a_changed_schema_reaches_every_cluster(repo):
+    def schema(of):
+        return {
+            "kinds/example.com/disk_v1.json": json.dumps(
+                {"properties": {"spec": {"properties": {"size": {"type": of}}}}}
+            )
+        }
+
+    base = (
+        flux(apps=[disk(4)]) | bootstrap("clusters/dev") | {".daytwo.yaml": "{version: 1, schemas: [kinds]}"}
+    )
+    assert new(change(repo, base | schema("integer"), schema("string"))) == ["error[valid-objects]"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "found"), [(["latest", "latest"], 1), (["1", "latest"], 1), (["latest", "2"], 0)]
+)
+def test_a_further_violation_of_a_policy_is_new(repo, tags, found):
+    def pods(tags):
+        body = deployment()
+        containers = [{"name": name, "image": f"web:{tag}"} for name, tag in zip("ab", tags, strict=True)]
+        body["spec"]["template"]["spec"]["containers"] = containers
+        return {"apps/web.yaml": text(body)}
+
+    rule = {
+        "match": ["Deployment"],
+        "assert": "object.spec.template.spec.containers.all(c, c.image != 'web:latest')",
+    }
+    base = flux(apps=[]) | {".daytwo/policies/a.yaml": text({"id": "pinned", "check": "cel", "with": rule})}
+    assert new(change(repo, base | pods(["latest", "1"]), pods(tags))) == ["error[pinned]"] * found

@@ -8,7 +8,7 @@ from bot.kube.cel import library, syntax
 from bot.kube.cel.budget import Budget, Spent
 from bot.kube.cel.interpreter import Interpreter, Scope
 from bot.kube.cel.values import TYPES, Absent, Failure, without_nulls
-from bot.kube.objects import Body
+from bot.kube.objects import Body, text_at
 from bot.plumbing.errors import BadInput
 from bot.plumbing.phrases import hint, quoted
 
@@ -102,25 +102,32 @@ def evaluate(source: str, given: Bindings) -> list[bool | str]:
     return outcomes
 
 
-def violations(source: str, scope: Scope) -> int:
-    """Of a condition that is false: how many operands of its `&&` and items of its `all` are."""
+def violations(source: str, scope: Scope) -> list[str]:
+    """Of a condition that is false: the operands of its `&&` and the items of its `all` that are.
+
+    Each is spelt as the operands' places and the items' names, such as `#2 sidecar`.
+    """
     interpreter = Interpreter(Budget(STEPS_FOR_ONE))
 
-    def count(node: syntax.Node, scope: Scope) -> int:
+    def find(node: syntax.Node, scope: Scope) -> list[str]:
         try:
             if interpreter.condition(node, scope):
-                return 0
+                return []
+            if node[:2] == ("logic", "&&"):
+                return [f"#{at} {one}" for at, part in enumerate(node[2], 1) for one in find(part, scope)]
             if node[0] == "logic":
-                counts = [count(one, scope) for one in node[2]]
-                return sum(counts) if node[1] == "&&" else max(counts)
+                return find(node[2][-1], scope) or [""]  # the others are guards
             if node[:2] == ("macro", "all") and len(node[3]) == 1:
-                items = interpreter.run(node[2], scope)
-                return sum(count(node[4][0], {**scope, node[3][0]: item}) for item in items)
+                return [
+                    f"{text_at(item, 'name')} {one}"
+                    for item in interpreter.run(node[2], scope)
+                    for one in find(node[4][0], {**scope, node[3][0]: item})
+                ]
         except Failure:  # as of an operand that another one guards
-            return 0
-        return 1
+            return []
+        return [""]
 
     try:
-        return min(max(count(syntax.parse(source).tree, scope), 1), _MOST_VIOLATIONS)
+        return [one.strip() for one in find(syntax.parse(source).tree, scope)[:_MOST_VIOLATIONS]] or [""]
     except (Spent, RecursionError):
-        return 1
+        return [""]

@@ -7,13 +7,13 @@ from typing import Any
 
 from bot.checks import Overview, PolicyFiles
 from bot.checks.coverage import roots
-from bot.checks.coverage.deployable import is_reached, looks_deployable
 from bot.checks.coverage.roots import Found
 from bot.git.tree import above, is_within, join, parent
 from bot.model.findings import Location, Occurrence, Severity, Share
 from bot.project import discovery
 from bot.project.clusters import clusters
 from bot.project.config import excluded
+from bot.project.deployable import is_reached, looks_deployable
 from bot.project.environments import is_values_file
 from bot.project.manifests import is_deployed
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.checks import Change, renders
-from bot.checks.coverage.deployable import is_reached
 from bot.deployers.flux.units import source_of
 from bot.deployers.modelled import unmodelled_changes
 from bot.git.tree import changed_files, digest_of
@@ -14,6 +13,7 @@ from bot.model.findings import Occurrence, Pointer, Severity, in_file
 from bot.model.snapshot import Failure, Node, Snapshot
 from bot.model.steps import INSTALL
 from bot.plumbing.cache import key
+from bot.project.deployable import is_reached
 
 # Fingerprints hold a digest of a Kustomization's spec without these.
 _TIMING = {"dependsOn", "interval", "retryInterval", "timeout", "wait", "healthChecks", "healthCheckExprs"}
@@ -39,12 +39,11 @@ def gaps(change: Change) -> Iterator[Occurrence]:
             if not (old or new) and earlier_upgrade:  # only a later release has it, as by its revision
                 old, new = earlier_upgrade.children.get(id), node
             found = _gap(change, snapshot, node, failure, at_base=snapshot is before)
+            # Asked with no base too, so that a cached result depends on the node's files.
+            is_touched = _is_touched(change, old, new)
             if not change.base:
-                _is_touched(
-                    change, old, new
-                )  # the result may be recalled for a change, if these files stay the same
                 yield found
-            elif _is_touched(change, old, new):
+            elif is_touched:
                 pointer = _edited(new, old) if new else Pointer(removed=True)
                 yield replace(
                     found, severity=_severity(failure, snapshot is before), is_old=False, pointer=pointer

@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 
 from bot.checks import Change, Overview, renders
 from bot.checks.coverage import nodes
-from bot.checks.coverage.deployable import is_reached
 from bot.git.tree import changed_files
 from bot.model.findings import Occurrence
 from bot.model.scenario import Pair, Scenario
 from bot.model.snapshot import Failure, Rehearsal
 from bot.model.steps import INSTALL, StepId
 from bot.project import discovery
+from bot.project.deployable import is_reached
 
 Found = Iterator[tuple[Scenario | None, Occurrence]]
 
@@ -102,7 +102,7 @@ def gaps(overview: Overview) -> Found:
 
 
 def _is_in_use(overview: Overview, scenario: Scenario) -> bool:
-    """Test values that never rendered, beside a scenario that does, may be nobody's."""
+    """Test values that never rendered, beside a scenario that does, may be unused."""
     known = overview.base.notes.get(scenario) if overview.base else None
     tests = {one.name for one in discovery.scenarios(overview.head.tree, scenario.chart)}
     return scenario.name not in tests or not known or "install" in known["steps"]

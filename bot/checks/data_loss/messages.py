@@ -42,11 +42,12 @@ _REASONS = {
 
 
 def _remedy(reason: str, protection: str) -> str:
-    keep = f"annotate it with `{protection}` first, and make this change a release later"
+    keep = f"annotate the object with `{protection}` first, and make this change once that is deployed"
     keep_name = "keep its name and namespace: the new object starts empty"
     return {
         "release-uninstalled": f"Keep the HelmRelease's name, release name, namespaces and chart. Or {keep}",
-        "application-deleted": f"Take the finalizer off the Application first. Or {keep}",
+        "application-deleted": "Take the finalizer off the Application first; for a generated one, set "
+        f"`preserveResourcesOnDeletion` on its ApplicationSet. Or {keep}",
         "found-by-lookup": "render it also when the one that `lookup` finds belongs to this release",
         "other-namespace": keep_name,
         "renamed": keep_name,

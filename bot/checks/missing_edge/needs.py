@@ -62,7 +62,7 @@ def _needs(resource: Resource) -> Iterator[Need]:
         if not dig(resource.body, "spec", "install", "createNamespace"):
             yield Need(resource, moment, namespace, ("spec", "targetNamespace"))
     for link in named.uses(resource):
-        if link.verb != "mentions":
+        if link.verb != "mentions" and ref.kind not in named.POINTING:
             yield Need(
                 resource, moment, link.target, link.path, link.verb == "needs" and moment[0] == "starts"
             )

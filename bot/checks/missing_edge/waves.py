@@ -18,7 +18,7 @@ from bot.kube.objects import Ref, Resource
 from bot.model.findings import Occurrence
 from bot.model.snapshot import Node, Snapshot
 
-_PHASES = {-1: "PreSync ", 0: "", 1: "PostSync "}
+_PHASES = {-1: "PreSync ", 0: "Sync ", 1: "PostSync "}
 # Argo CD waits for the pods of these to be healthy.
 _AWAITED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod")
 

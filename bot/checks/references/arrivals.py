@@ -11,25 +11,18 @@ from bot.kube.objects import Resource
 from bot.model.findings import Occurrence
 from bot.model.snapshot import Snapshot
 
-_NAMING = (
-    "HTTPRoute",
-    "GRPCRoute",
-    "Ingress",
-    "HorizontalPodAutoscaler",
-    "RoleBinding",
-    "ClusterRoleBinding",
-)
-
 
 def absent(snapshot: Snapshot, previous: Snapshot, install: Snapshot | None) -> Found:
     """What `dangling` reports, an object that is gone or a name that strayed from one, is left to it."""
     if previous is install:
         return
-    known = {link.target for one in previous.objects if one.ref.kind in _NAMING for link in named.uses(one)}
+    known = {
+        link.target for one in previous.objects if one.ref.kind in named.POINTING for link in named.uses(one)
+    }
     new = [
         (one, link)
         for one in snapshot.objects
-        if one.ref.kind in _NAMING
+        if one.ref.kind in named.POINTING
         for link in named.uses(one)
         if link.target.kind in named.OF_CHARTS and link.target not in known and link.target.name != "default"
     ]
@@ -55,7 +48,9 @@ def absent(snapshot: Snapshot, previous: Snapshot, install: Snapshot | None) -> 
 
 def _is_ours(snapshot: Snapshot, resource: Resource, target: Name, beside: list[Resource]) -> bool:
     """Whether this tree would be the one to provide it, and no operator or other team."""
-    custom = (one.ref for one in beside if not kinds.find(*one.ref[:2]) and one.ref.kind not in _NAMING)
+    custom = (
+        one.ref for one in beside if not kinds.find(*one.ref[:2]) and one.ref.kind not in named.POINTING
+    )
     if any(ref.name in target.name or ref.kind.lower() in target.name for ref in custom):
         return False
     release = snapshot.node_of(resource).release

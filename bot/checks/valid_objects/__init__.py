@@ -72,7 +72,7 @@ CHECK = Check(
     __doc__,
     MESSAGES,
     steps=("install", "upgrade"),
-    remedy="correct the field, in the template or in the values that it comes from",
+    remedy="correct the field, or the value that it comes from",
     rank=-1,
     check=check,
 )

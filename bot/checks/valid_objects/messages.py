@@ -62,7 +62,7 @@ MESSAGES: Messages = {
     ),
     "record": Message(
         "Helm cannot record this release: its Secret passes 1 MiB, even compressed",
-        "list what the templates do not read in .helmignore, or split the chart",
+        "render less, split the chart, or list the files that no template reads in .helmignore",
     ),
     "key-refused": lambda facts: Message(
         f"the key {facts['name']} is rendered twice, which Flux's post-renderer refuses",

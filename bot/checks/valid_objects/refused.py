@@ -58,7 +58,13 @@ class Refused:
             refusals = self._refusals(resource.body, crd, snapshot.unknown)
             for refusal in sorted(refusals, key=lambda one: one.when != "always")[:_MOST_OF_ONE_OBJECT]:
                 found = self._occurrence(snapshot, resource, refusal, crd)
-                if found.severity == "error" and crd and self._is_only_redefined(resource, crd):
+                found = replace(found, key=refusal.cause) if refusal.is_rule else found
+                if (
+                    found.severity == "error"
+                    and not found.doubts
+                    and crd
+                    and self._is_only_redefined(resource, crd)
+                ):
                     found = replace(found, code="redefined", severity="warning")
                 # Nothing is lost where a client-side apply drops a null.
                 if found.code != "tolerated" or fields.get(resource.body, refusal.path) is not None:

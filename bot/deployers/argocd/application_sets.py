@@ -15,7 +15,7 @@ from bot.kube import documents
 from bot.kube.objects import Body, Ref, Resource, dig, is_application_set, mapping_at, mappings_at, text_at
 from bot.kustomize.inputs import OutOfSight
 from bot.kustomize.reach import reach
-from bot.model.snapshot import Failure, Node, gravest
+from bot.model.snapshot import Failure, Node, most_severe
 from bot.plumbing.errors import BadInput
 from bot.project.manifests import generated_folders
 
@@ -54,7 +54,7 @@ class ApplicationSets:
             objects = list({one.ref: one for one in objects}.values())
         unseen = any(not failure.is_skipped for failure in failures)
         inputs = reach(self._context.tree, generated_folders(spec) if unseen else ()) | generators.inputs
-        return Node(APPLICATION_SET, owner, tuple(objects), failure=gravest(failures), inputs=inputs)
+        return Node(APPLICATION_SET, owner, tuple(objects), failure=most_severe(failures), inputs=inputs)
 
     def _generated(self, templating: Templating, generators: Generators, generator: Body) -> Iterator[Body]:
         spec, parameters = templating.spec, generators.parameters(generator)

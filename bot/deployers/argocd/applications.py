@@ -29,7 +29,7 @@ from bot.kube.objects import Body, Ref, Resource, dig, is_application, mapping_a
 from bot.kustomize.inputs import kustomization_file
 from bot.kustomize.reach import reach
 from bot.model.request import ChartSource
-from bot.model.snapshot import Failure, Node, gravest
+from bot.model.snapshot import Failure, Node, most_severe
 from bot.plumbing import programs
 from bot.plumbing.cache import key
 from bot.plumbing.errors import BadInput, OutOfReach, Unknowable
@@ -94,8 +94,6 @@ class _Application:
             try:
                 parts.append(self._part(source, at))
             except BadInput as error:
-                if self._context.charts:  # a repository may answer otherwise tomorrow
-                    self._context.charts.is_settled = False
                 field = (*at, "path") if isinstance(error, _NoFolder) else ()
                 parts.append(self._failed(Failure.of(error)._replace(field=field), source))
         return parts
@@ -119,7 +117,7 @@ class _Application:
         return replace(
             first,
             objects=tuple(objects.values()),
-            failure=gravest(failures),
+            failure=most_severe(failures),
             inputs=frozenset(path for part in parts for path in part.inputs),
             outside=tuple(path for part in parts for path in part.outside),
             reads=reads,
@@ -142,8 +140,8 @@ class _Application:
             ):
                 continue
             # `helm.namespace` is only what the templates see.
-            is_homeless = one.ref.namespace and not dig(one.body, "metadata", "namespace")
-            yield replace(one, ref=one.ref._replace(namespace=namespace)) if is_homeless else one
+            lacks_namespace = one.ref.namespace and not dig(one.body, "metadata", "namespace")
+            yield replace(one, ref=one.ref._replace(namespace=namespace)) if lacks_namespace else one
 
     def _is_seed(self, ref: Ref) -> bool:
         """The root's Applications may well be applied from below, and only then get their namespace."""
@@ -253,21 +251,7 @@ class _Application:
             return other
 
         request = HelmSource(self._owner, source, at, files, context.tree).request(chart)
-        # The Applications that a chart renders may read files that did change.
-        is_parent = "repoURL" in repr(request.values) or (
-            not chart.url
-            and context.memo(("names sources", chart.chart), partial(_names_sources, tree, chart.chart))
-        )
-        return Order(
-            ARGOCD, self._owner, request, rules.target_cluster(self._owner), tree, is_needed=is_parent
-        )
-
-
-def _names_sources(tree: Tree, chart: str) -> bool:
-    files = tree.walk(
-        chart, lambda name, is_folder: not is_folder and not name.endswith((".yaml", ".yml", ".tpl"))
-    )
-    return any(b"repoURL" in tree.read(path) for _, path in files)
+        return Order(ARGOCD, self._owner, request, rules.target_cluster(self._owner), tree)
 
 
 def _with_environment(source: Body, owner: Resource) -> Body:

@@ -154,11 +154,19 @@ class Generators:
         }
         seconds = self._templating.filled(rest, firsts)
         found = [
-            values.merged([one, first])
+            self._combined(one, first)
             for first, second in zip(firsts, seconds, strict=True)
             for one in self.parameters(second)
         ]
         return self._with_values(own, found)
+
+    def _combined(self, second: Body, first: Body) -> Body:
+        clashes = sorted(key for key in first.keys() & second.keys() if first[key] != second[key])
+        if clashes and not self._templating.is_go:
+            raise BadInput(
+                f"both generators of its matrix give `{clashes[0]}`; use goTemplate or pathParamPrefix"
+            )
+        return values.merged([second, first])
 
     def _merge(self, settings: Body) -> list[Body]:
         keys, inner = texts_at(settings, "mergeKeys"), mappings_at(settings, "generators")
@@ -172,7 +180,11 @@ class Generators:
         )
         self.has_stand_in |= had_stand_in
         merged = {repr([_flat(one).get(key) for key in keys]): one for one in firsts}
-        for one in (one for generator in inner[1:] for one in self.parameters(generator)):
+        others = [self.parameters(generator) for generator in inner[1:]]
+        for given in (firsts, *others):
+            if len({repr([_flat(one).get(key) for key in keys]) for one in given}) < len(given):
+                raise BadInput(f"a generator of its merge gives the same {', '.join(keys)} twice")
+        for one in (one for given in others for one in given):
             name = repr(wanted := [_flat(one).get(key) for key in keys])
             if name not in merged and stand_in and wanted[0]:
                 word = _normalized(wanted[0])

@@ -9,20 +9,18 @@ from bot.deployers.argocd.repositories import folder_of, is_git, value_files
 from bot.deployers.argocd.rules import target_namespace
 from bot.git.tree import Tree, join
 from bot.helm import values
-from bot.kube import documents
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, Resource, mapping_at, mappings_at, text_at
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest, ValuesLayer
 from bot.plumbing.errors import BadInput, OutOfReach
-from bot.plumbing.memoize import by_content
+from bot.plumbing.phrases import shown
 
 # The commit differs between the two sides, and is no part of the change.
 _REVISION = "c0ffee0123456789c0ffee0123456789c0ffee01"
 _GLOB = re.compile(r"\*\*/|\*|\?|\[[^\]\\\[]+\]")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 _MOST_WILDCARDS = 6
-_documents = by_content(documents.load_all)
 
 Files = Tree | Mapping[str, ChartFile] | None  # a repository, a packaged chart, or one that is not fetched
 
@@ -65,7 +63,7 @@ class HelmSource:
         """BadInput where Argo CD would refuse it."""
         helm = mapping_at(self.source, "helm")
         # A URL or a plugin's scheme, such as secrets://. Its login and query may hold a token.
-        unknown = [re.sub(r"(?<=//)[^/]*@|\?.*", "", one) for one in value_files(self.source) if "://" in one]
+        unknown = [shown(one) for one in value_files(self.source) if "://" in one]
         layers = [*self._file_layers(bool(helm.get("ignoreMissingValueFiles"))), self._inline(helm)]
         merged = values.merged(layer.values for layer in layers)
         assignments: dict[str, str] = {}
@@ -94,7 +92,7 @@ class HelmSource:
             return ValuesLayer(given, self.owner, (*self.at, "helm", "valuesObject"))
         if not isinstance(helm.get("values"), str | None):
             raise BadInput("helm.values must be text; a mapping belongs under valuesObject")
-        given = _parsed(text_at(helm, "values").encode(), "helm.values")
+        given = values.parsed(text_at(helm, "values").encode(), "helm.values")
         return ValuesLayer(given, self.owner, (*self.at, "helm", "values"))
 
     def _parameters(self, helm: Body) -> Iterator[tuple[str, str, bool, FieldPath]]:
@@ -116,7 +114,7 @@ class HelmSource:
         for at, entry, (path, is_here, read) in found:
             if not _GLOB.search(entry) or path not in taken:
                 taken.add(path)
-                given, place = _parsed(read(), path), (*self.at, "helm", "valueFiles", at)
+                given, place = values.parsed(read(), path), (*self.at, "helm", "valueFiles", at)
                 yield ValuesLayer(given, file=path) if is_here else ValuesLayer(given, self.owner, place)
 
     def _found(self, entry: str, may_be_missing: bool) -> list[tuple[str, bool, Callable[[], bytes]]]:
@@ -149,13 +147,3 @@ def _matching(files: Tree | Mapping[str, ChartFile], path: str) -> list[str]:
         raise BadInput(f"{path} is not a valid glob") from None
     names = files.below(literals[0].rpartition("/")[0] or ".") if isinstance(files, Tree) else files
     return sorted(filter(pattern.fullmatch, names))
-
-
-def _parsed(content: bytes, name: str) -> Body:
-    try:
-        layers = _documents(content)
-    except BadInput as error:
-        raise BadInput(f"{name} is not YAML: {error}") from None
-    if not all(isinstance(layer, dict) for layer in layers):
-        raise BadInput(f"{name} is not a mapping of values")
-    return values.merged(layers)

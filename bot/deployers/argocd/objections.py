@@ -1,6 +1,7 @@
 """What Argo CD refuses to sync although it can be built and is valid."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 
 from bot.deployers.argocd import projects
 from bot.kube import kinds
@@ -20,10 +21,22 @@ def objections(snapshot: Snapshot, scenario: Scenario) -> Iterator[Objection]:
         for ref, body in bodies.items()
         if ref[:2] == ("argoproj.io", "AppProject")
     }
+    pruned = (
+        {old.ref for old in snapshot.previous.objects} - snapshot.by_ref.keys()
+        if snapshot.previous
+        else set()
+    )
+    now = known.keys() - {(ref.cluster, ref.name) for ref in pruned if ref.kind == "AppProject"}
     for node in applications:
         assert node.id
         yield from _without_namespace(node)
-        project = known.get((node.id.cluster, text_at(node.spec, "spec", "project") or "default"))
+        name = node.id.cluster, text_at(node.spec, "spec", "project") or "default"
+        project = known.get(name)
+        if node.owner and _is_missing(name, now, known):
+            text = f"the AppProject {name[1]} is not among those in sight"
+            yield Objection(
+                node.owner, ("spec", "project"), text, "Correct the name, or keep the project.", False
+            )
         if project and "globalProjects" not in scenario.argocd:
             yield from projects.forbidden(snapshot, node, project)
 
@@ -36,3 +49,12 @@ def _without_namespace(node: Node) -> Iterator[Objection]:
         if kind and kind.namespaced and not dig(one.body, "metadata", "namespace"):
             text = f"Argo CD refuses an object with no namespace, since the destination of {node.id} has none"
             yield Objection(one, ("metadata",), text, "Give the object or the destination a namespace.")
+
+
+def _is_missing(
+    name: tuple[str, str], now: Collection[tuple[str, str]], ever: Collection[tuple[str, str]]
+) -> bool:
+    """It has just gone, or its name is nearly another's. Otherwise it may well be kept elsewhere."""
+    if name in now or name[1] == "default":
+        return False
+    return name in ever or bool(get_close_matches(name[1], [other for _, other in now], 1, 0.75))

@@ -35,7 +35,12 @@ def forbidden(snapshot: Snapshot, node: Node, project: Body) -> Iterator[Objecti
                 f"{name} does not permit the destination, namespace {namespace or '(none)'} of that cluster"
             )
             field = ("spec", "destination", "namespace") if one is application else ("metadata", "namespace")
-            yield Objection(one, field, text, f"Add it to the `destinations` of {name}.")
+            yield Objection(
+                one,
+                field,
+                text,
+                f"Permit it in the `destinations` of {name}, where a `!` entry beats any other.",
+            )
         if one is not application and (listing := _refusing_list(project, one, bool(is_known))):
             text = f"{name} does not permit the kind {one.ref.kind}"
             yield Objection(one, ("kind",), text, f"Permit it in the `{listing}` of {name}.")
@@ -53,6 +58,13 @@ def _cluster(snapshot: Snapshot, application: Resource) -> dict[str, str]:
 
 def _matches(pattern: str, text: str) -> bool:
     return fnmatchcase(text, pattern.removeprefix("!")) != pattern.startswith("!")
+
+
+def _matches_address(pattern: str, url: str) -> bool:
+    """A `*` stops at a slash, unless it stands alone or is doubled."""
+    glob = pattern.removeprefix("!")
+    fits = fnmatchcase(url, glob) and (glob == "*" or "**" in glob or glob.count("/") == url.count("/"))
+    return fits != pattern.startswith("!")
 
 
 def _permits(project: Body, cluster: dict[str, str], namespace: str) -> bool:
@@ -75,7 +87,7 @@ def _permits_source(project: Body, url: str) -> bool:
             r"^(!?)(?:ssh://)?(\w+@[\w.-]+):(?!\d)", r"\1ssh://\2/", address.lower().strip()
         ).removesuffix(".git")
 
-    verdicts = [(one, _matches(plain(one), plain(url))) for one in texts_at(project, "sourceRepos")]
+    verdicts = [(one, _matches_address(plain(one), plain(url))) for one in texts_at(project, "sourceRepos")]
     return any(fits for _, fits in verdicts) and all(fits for one, fits in verdicts if one[:1] == "!")
 
 

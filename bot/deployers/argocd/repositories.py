@@ -49,7 +49,7 @@ class Repositories:
         }
 
     def note(self, spec: Body) -> None:
-        """A path that exists here suggests that its repository is this one. Every one has a root."""
+        """A path that exists here, other than `.`, suggests that its repository is this one."""
         tree, sources = self._context.tree, sources_of(spec)
         for source in filter(is_git, sources):
             start = f"${source.get('ref')}/"

@@ -17,7 +17,7 @@ from bot.kube import kinds
 from bot.kube.objects import Body, Ref, Resource, dig, is_kustomization, mapping_at, text_at
 from bot.kustomize.inputs import OutOfSight
 from bot.kustomize.reach import reach
-from bot.model.snapshot import Failure, Node, gravest
+from bot.model.snapshot import Failure, Node, most_severe
 from bot.plumbing.errors import BadInput, OutOfReach, Skipped, Unknowable
 
 _BY_HAND = "Review it by hand. If its source is this repository, name that source under `sources`."
@@ -127,7 +127,7 @@ class Kustomizations:
             raise OutOfReach(f"its source, {source}: {error}", remedy, error.hosts) from None
 
     def _unbuilt(self, owner: Resource, failure: Failure) -> KustomizationNode:
-        """Its source may be this repository after all. Every repository has a root, which shows nothing."""
+        """Its source may be this repository after all. The path `.` is in any repository."""
         tree, path = self._context.tree, path_of(owner)
         inputs = reach(
             tree, [path] if path != "." and tree.is_folder(path) and not failure.is_skipped else []
@@ -189,7 +189,7 @@ class Kustomizations:
                     applier=owner.ref,
                 )
             )
-        failure = gravest(failures)
+        failure = most_severe(failures)
         node = KustomizationNode(
             KUSTOMIZE_CONTROLLER, owner, (*objects,), None, failure, (*undefined,), (*overridden,)
         )

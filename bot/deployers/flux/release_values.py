@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from bot.deployers import named
 from bot.deployers.context import Context
 from bot.helm import values
-from bot.kube import documents, fields
+from bot.kube import fields
 from bot.kube.objects import Body, Ref, Resource, data_of, is_secret, mapping_at, mappings_at
 from bot.model.request import ValuesLayer
 from bot.model.unknown import placeholder
@@ -53,7 +53,7 @@ def values_of(owner: Resource, context: Context) -> Values:
             unknown.append(str(ref))
             continue
         else:
-            layer = _parsed(text, f"{key} of {ref}")
+            layer = values.parsed(text.encode(errors="replace"), f"valuesFrom: {key} of {ref}")
             merged, earlier = values.merged([merged, layer]), values.merged([earlier, layer])
         part = "stringData" if key in mapping_at(body, "stringData") else "data"
         layers.append(ValuesLayer(layer, context.applied.get(ref), (part, key)))
@@ -84,30 +84,13 @@ def _data(body: Body, secret: bool) -> Body:
     )
 
 
-def _parsed(text: str, name: str) -> Body:
-    try:
-        layer = documents.load(text)
-    except BadInput as error:
-        raise BadInput(f"valuesFrom: {name} is not YAML: {error}") from None
-    if not isinstance(layer, dict | None):
-        raise BadInput(f"valuesFrom: {name} is not a mapping; give a single value a targetPath")
-    return layer or {}
-
-
 def _typed(text: str, literal: bool) -> Any:
-    """As `--set` reads it, unless it is quoted."""
+    """As `--set` reads it, or `--set-string` if it is quoted."""
     if literal:
         return text
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     text = text.strip("'\"") if is_quoted else text
-    if text.startswith("{") and text.endswith("}"):
-        return [item if is_quoted else _typed(item, False) for item in text[1:-1].split(",")]
-    text, *further = re.split(r"(?<!\\),", text)
+    first, *further = [text] if text.startswith("{") else re.split(r"(?<!\\),", text)
     if any(one and "=" not in one for one in further):
         raise BadInput("valuesFrom: a value for a targetPath has a comma; escape it, or set `literal: true`")
-    text = text.replace("\\,", ",")
-    if is_quoted:
-        return text
-    if re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
-        return int(text)
-    return {"true": True, "false": False, "null": None}.get(text.lower(), text)
+    return values.typed(first, is_quoted)

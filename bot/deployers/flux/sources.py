@@ -52,7 +52,7 @@ class Sources:
         self._roots: dict[Ref, str] = {}  # of the artifacts that are pushed from a folder of this repository
 
     def note(self, source: Ref, path: str) -> None:
-        """A path that is a folder here suggests that its source is this repository. Every one has a root."""
+        """A path that is a folder here, other than `.`, suggests that its source is this repository."""
         if path != "." and self._tree.is_folder(path):
             self._guessed.add(source)
         elif path != "." and source.kind in ("OCIRepository", "Bucket") and source not in self._guessed:

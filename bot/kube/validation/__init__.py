@@ -4,7 +4,7 @@ from bot.kube import fields
 from bot.kube.objects import Body
 from bot.kube.validation import custom, mistakes, names, schemas
 from bot.kube.validation.built_in import BuiltIn
-from bot.kube.validation.refusal import UNKNOWN, Refusal, gravest
+from bot.kube.validation.refusal import UNKNOWN, Refusal, most_severe
 from bot.kube.validation.schemas import as_crd, has_schema, schema_at, spec_fields
 from bot.kube.validation.schemas import shipped as shipped_schema
 from bot.kube.validation.walk import is_placeholder
@@ -41,7 +41,7 @@ def refusals(body: Body, kube: str, crd: Body | None = None, old: Body | None = 
         )
         if schema and not is_encrypted:
             of_schema = custom.refusals(body, old, schema, crd, kube)
-    return list(dict.fromkeys((*gravest((*walk.found, *names.refusals(body, kube))), *of_schema)))
+    return list(dict.fromkeys((*most_severe((*walk.found, *names.refusals(body, kube))), *of_schema)))
 
 
 def warnings(body: Body, kube: str) -> list[Refusal]:

@@ -13,7 +13,7 @@ from bot.kube.cel.values import Failure
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, dig, mapping_at, mappings_at
 from bot.kube.validation import schemas
-from bot.kube.validation.refusal import UNKNOWN, Refusal, Refusals, When, gravest
+from bot.kube.validation.refusal import UNKNOWN, Refusal, Refusals, When, most_severe
 from bot.kube.validation.walk import UNKNOWN_VALUE, Walk, is_placeholder
 from bot.plumbing.phrases import some
 
@@ -51,7 +51,7 @@ def refusals(body: Body, old: Body | None, schema: Body, crd: Body | None, kube:
         walk = Custom(bool(crd), budget, ratchets=schemas.is_at_least(kube, "1.30"))
         walk.resource(sent, old, schema)
         broken = walk.broken_rules(has_transitions) if schemas.is_at_least(kube, "1.25") else ()
-        return [*gravest(walk.found), *broken]
+        return [*most_severe(walk.found), *(one._replace(is_rule=True) for one in broken)]
 
     found = judged(body)
     if old and any(one.when == "always" for one in found):

@@ -21,6 +21,7 @@ class Refusal(NamedTuple):
     path: FieldPath
     cause: str  # follows the field's name; holds none of the object's values, which may be secret
     when: When = "always"
+    is_rule: bool = False  # one of a CRD's, of which a field may break several
 
 
 Refusals = Iterator[Refusal]
@@ -28,7 +29,7 @@ Refusals = Iterator[Refusal]
 Rule = Callable[[Body], Refusals]
 
 
-def gravest(refusals: Iterable[Refusal]) -> list[Refusal]:
+def most_severe(refusals: Iterable[Refusal]) -> list[Refusal]:
     """One for each field."""
     kept: dict[FieldPath, Refusal] = {}
     for refusal in refusals:
