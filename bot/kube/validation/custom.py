@@ -275,7 +275,7 @@ class Custom(Walk):
 
         for branch in mappings_at(schema, "allOf"):
             for refusal in tried(branch).found:
-                self.refuse(*refusal)
+                self.refuse(*refusal[:3])
         for keyword, wanted in (("anyOf", "at least one"), ("oneOf", "exactly one")):
             branches = mappings_at(schema, keyword)
             passed = [walk for walk in map(tried, branches) if not walk.found]
