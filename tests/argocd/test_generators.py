@@ -189,3 +189,27 @@ def test_a_chart_of_applications_is_rehearsed_only_where_the_change_lands(repo):
     assert report.stats.unreached >= 1
     repo.write({"sites/north/a.yaml": text(settings()), "apps/templates/more.yaml": text(settings("more"))})
     assert new(repo.check(base="HEAD")) == []
+
+
+@pytest.mark.parametrize(
+    ("generator", "name", "go", "cause"),
+    [
+        (DIRECTORIES, '{{ required "a name" .path.basename }}', True, "Argo CD has no function required"),
+        (DIRECTORIES, "same", False, "two Applications that are named same"),
+        (
+            {"matrix": {"generators": [DIRECTORIES, DIRECTORIES]}},
+            "{{path.basename}}",
+            False,
+            "both generators",
+        ),
+        ({"list": {"elements": [{"path": 1}]}}, "a", False, "must be text"),
+    ],
+)
+def test_what_fails_a_set(repo, generator, name, go, cause):
+    base = {"argo/set.yaml": application_set(DIRECTORIES, "{{path.basename}}", "{{path}}")}
+    base |= {f"sites/{site}/a.yaml": text(settings(site)) for site in ("north", "south")}
+    report = change(
+        repo, base, {"argo/set.yaml": application_set(generator, name, "sites/north", goTemplate=go)}
+    )
+    [failure] = [one for one in report.findings if one.blocks and one.policy == "renders"]
+    assert cause in failure.details[0]

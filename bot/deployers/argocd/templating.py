@@ -23,9 +23,8 @@ from bot.templates import stand_ins
 _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 # Argo CD's own functions. The rest are sprig's, as Helm's are.
 _FUNCTIONS = {"normalize": 'include "normalize" <0>', "slugify": 'include "slugify" (list <*>)'}
-_FUNCTIONS |= {
-    name: f'fail "Argo CD has no function {name}"' for name in ("required", "tpl", "include", "lookup")
-}
+_OF_HELM = ("required", "tpl", "include", "lookup")
+_FUNCTIONS |= dict.fromkeys(_OF_HELM, 'fail (first (list "Argo CD has no function NAME" <*>))')
 
 
 @dataclass(frozen=True)
