@@ -51,7 +51,7 @@ def refusals(body: Body, old: Body | None, schema: Body, crd: Body | None, kube:
         walk = Custom(bool(crd), budget, ratchets=schemas.is_at_least(kube, "1.30"))
         walk.resource(sent, old, schema)
         broken = walk.broken_rules(has_transitions) if schemas.is_at_least(kube, "1.25") else ()
-        return [*most_severe(walk.found), *(one._replace(is_rule=True) for one in broken)]
+        return [*most_severe(walk.found), *broken]
 
     found = judged(body)
     if old and any(one.when == "always" for one in found):
@@ -275,7 +275,7 @@ class Custom(Walk):
 
         for branch in mappings_at(schema, "allOf"):
             for refusal in tried(branch).found:
-                self.refuse(*refusal[:3])
+                self.refuse(*refusal)
         for keyword, wanted in (("anyOf", "at least one"), ("oneOf", "exactly one")):
             branches = mappings_at(schema, keyword)
             passed = [walk for walk in map(tried, branches) if not walk.found]

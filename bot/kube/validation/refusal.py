@@ -1,5 +1,6 @@
 """What the API server has against an object."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
@@ -15,13 +16,18 @@ from bot.kube.objects import Body
 When = Literal["always", "server-side", "client-side", "maybe", "unevaluated", "warning"]
 
 UNKNOWN = "is not a known field"
+_OF_RULE = re.compile(r"\w+ a rule \w+ its CRD")
 
 
 class Refusal(NamedTuple):
     path: FieldPath
     cause: str  # follows the field's name; holds none of the object's values, which may be secret
     when: When = "always"
-    is_rule: bool = False  # one of a CRD's, of which a field may break several
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it is by one of a CRD's rules, of which a field may break several."""
+        return bool(_OF_RULE.match(self.cause))
 
 
 Refusals = Iterator[Refusal]
