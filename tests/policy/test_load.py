@@ -122,7 +122,7 @@ def test_all_errors_are_reported_at_once(repo):
         '11: with.requires: unknown key; did you mean "require"?',
         '13: with: "assert" is missing. The CEL condition that each of them must meet.',
         '16: "id" is missing. The policy\'s name in findings and waivers. '
-        "That of a default policy overrides it.",
+        "That of a default policy overrides it, or replaces it if `check` is another.",
         '17: when: unknown variable "object"; did you mean "objects"?',
         "19: with.assert: not valid CEL at column 12: mismatched input '<EOF>' expecting expression",
         '21: with: "assert" is missing. The CEL condition that each of them must meet.',
