@@ -33,6 +33,8 @@ class Change:
     render: Callable[[ReleaseSpec], LoadedChart]  # a check's only effect: a chart, ready for further renders
     memo: Memo  # shared by all jobs of a run
     adds_scenario: bool = False  # `base` is then the base's chart under the head's values
+    # If the scenario's names are made up: its install under those that it usually has.
+    usual_names: Callable[[], Snapshot | None] = lambda: None
 
 
 class Version(NamedTuple):

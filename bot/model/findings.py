@@ -12,7 +12,14 @@ Severity = Literal["error", "warning", "info"]
 State = Literal["new", "existing", "fixed", "waived"]
 Verdict = Literal["pass", "fail", "error"]
 DoubtKind = Literal[
-    "unknown-values", "unseen", "not-evaluated", "made-up-values", "base-values", "reuse-values", "base-fails"
+    "unknown-values",
+    "unseen",
+    "not-evaluated",
+    "made-up-values",
+    "other-names",
+    "base-values",
+    "reuse-values",
+    "base-fails",
 ]
 # A line's part in a finding. docs/reports.md explains each.
 Role = Literal["template", "value", "draw", "condition", "include", "manifest", "patch", "chart", "also"]
@@ -126,6 +133,7 @@ class Occurrence:
     pointer: Pointer = dataclasses.field(default_factory=Pointer)
     doubts: tuple[Doubt, ...] = ()
     lines: Lines | None = None  # set by the review, for what is new
+    made_up: tuple[str, Any] | None = None  # the name of the least scenario that shows it, and its values
 
     def doubted(self, kind: DoubtKind, about: str = "") -> "Occurrence":
         return replace(self, doubts=(*self.doubts, Doubt(kind, about)))
@@ -197,6 +205,7 @@ class Finding:
     of_cluster: bool = False  # `chart` is a cluster's folder
     is_rule: bool = False  # it is one rule, so each of its lines is a place to edit
     rank: int = 0  # its check's
+    values: Any = None  # the fewest made-up values that show it
     lead: str = ""  # the fingerprint of the worst finding that is mended by the same edit
     cause: str = ""  # shared by all that is told as one: `lead`, or an id for a rule's several places
     # Only `report.once` fills these, in the finding that stands for the others.

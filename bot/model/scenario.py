@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from bot.model.findings import Location
+from bot.model.made_up import MadeUp
 
 DeployerName = Literal["helm", "flux", "argocd", "operator"]
 ApplyMethod = Literal["client", "server"]
@@ -54,6 +55,7 @@ class Scenario:
     is_flip: bool = False  # derived for one of the `toggles`, only to see whether it installs
     explore: bool = True  # whether scenarios are derived from it
     origin: str | None = None  # the name of the scenario that it is derived from
+    made_up: tuple[MadeUp, ...] = ()  # the last layer of its values
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
     seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
     plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to

@@ -9,6 +9,7 @@ DOUBTS: dict[DoubtKind, tuple[Severity, str]] = {
     "unseen": ("warning", "unless {} provides it; daytwo cannot see all that this applies"),
     "not-evaluated": ("warning", "daytwo could not evaluate {}"),
     "made-up-values": ("warning", "this may come from the values that daytwo made up"),
+    "other-names": ("warning", "only under other names than the scenario's own"),
     "base-values": ("warning", "only when a release keeps the base's values, which differ in {}"),
     "reuse-values": ("error", "only when the upgrade is run with --reuse-values"),
     "base-fails": ("warning", "this may be an old fault: the base does not render here"),

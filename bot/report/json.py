@@ -37,6 +37,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "cause": finding.cause or finding.fingerprint,
         "chart": finding.chart,
         "scenarios": finding.scenarios,
+        "values": finding.values,
         "steps": finding.steps,
         "objects": [_object(ref) for ref in finding.objects],
         "release": finding.release and _object(finding.release),

@@ -4,6 +4,7 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
+from bot.kube import documents
 from bot.kube.objects import Ref
 from bot.model.findings import SEVERITIES, Finding, Report, Waiver
 from bot.plumbing.escaping import lines_of, printable
@@ -15,6 +16,7 @@ _OBJECTS = 5
 _SCENARIOS = 12
 _CONSEQUENCES = 8
 _PLACES = 20
+_VALUES = 24
 
 NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
@@ -96,6 +98,11 @@ def body(finding: Finding, chart: bool = True, brief: bool = False) -> list[str]
         lines.append(f"release: {finding.release}")
     if finding.scenarios:
         lines.append(f"in: {some(finding.scenarios, _SCENARIOS)}")
+    if finding.values and not brief:
+        lines += [
+            "with these values:",
+            *_first([f"  {line}" for line in documents.dump(finding.values).splitlines()], _VALUES, "  "),
+        ]
     tabulated = {detail.strip().partition("  ")[0] for detail in finding.details}
     if not brief and not tabulated.issuperset(finding.steps):
         lines.append(f"on: {', '.join(finding.steps)}")

@@ -12,9 +12,9 @@ from bot.review.outcome import Placement, SideResult
 def compared(base: Iterable[Placement], head: Iterable[Placement]) -> list[Placement]:
     """The head's as new or existing, and the rest of the base's as fixed. What worsens to an error is new."""
     known: dict[object, list[Placement]] = defaultdict(list)
-    for placed in map(_graded, base):
+    for placed in map(graded, base):
         known[_sighting(placed)].append(placed)
-    listed = list(map(_graded, head))
+    listed = list(map(graded, head))
     # Of several alike, those that still stand on the same line are the old ones.
     lines = {(sighting, one.occurrence.location) for sighting, alike in known.items() for one in alike}
     has_moved = [(_sighting(one), one.occurrence.location) not in lines for one in listed]
@@ -52,7 +52,7 @@ def is_fault(placed: Placement) -> bool:
     return checks.named(placed.policy.check).reports == "faults" and not placed.occurrence.gap
 
 
-def _graded(placed: Placement) -> Placement:
+def graded(placed: Placement) -> Placement:
     return placed.but(severity=grade(placed.occurrence, placed.policy))
 
 

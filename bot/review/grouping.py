@@ -80,7 +80,12 @@ def _finding(group: Sequence[Placement], fingerprint: str) -> Finding:
         release=first.release if all(one.release == first.release for one in occurrences) else None,
         is_rule=bool(first.rule),
         rank=check.rank,
+        values=min((one.made_up[1] for one in occurrences if one.made_up), key=_size, default=None),
     )
+
+
+def _size(values: object) -> int:
+    return len(list(fields.leaves(values)))
 
 
 def _with_each(first: Occurrence, occurrences: list[Occurrence]) -> Occurrence:

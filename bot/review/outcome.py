@@ -47,6 +47,7 @@ class Outcome(TypedDict):
     head: SideResult | None
     secrets: list[str]  # to hide in the findings that are made from notes and source files
     changes: Any
+    rounds: list[tuple[list[Any], SideResult]]  # of a derived job: the further sets of values that it judged
     renders: int
     hits: int
 
@@ -59,10 +60,10 @@ def loaded(stored: Iterable[Any], policies: Mapping[str, Policy], scenario: Scen
     """Those of the given policies."""
     for digest, state, found in stored:
         if digest in policies:
-            yield Placement(
-                policies[digest], scenario.chart, scenario.name, Occurrence.from_json(found), state
-            )
+            one = Occurrence.from_json(found)
+            name = one.made_up[0] if one.made_up else scenario.name
+            yield Placement(policies[digest], scenario.chart, name, one, state)
 
 
 # Of a cluster that reads none of the changed files.
-UNREACHED = Outcome(found=[], base=None, head=None, secrets=[], changes=None, renders=0, hits=0)
+UNREACHED = Outcome(found=[], base=None, head=None, secrets=[], changes=None, rounds=[], renders=0, hits=0)

@@ -12,6 +12,7 @@ from bot.checks import Overview, PolicyFiles, Version
 from bot.git.tree import above, join
 from bot.kube.redaction import Redactor
 from bot.model.findings import Coverage, Occurrence
+from bot.model.made_up import MadeUp
 from bot.model.messages import MATCHES_NOTHING
 from bot.model.names import Names
 from bot.model.policy import Policy
@@ -25,6 +26,7 @@ from bot.project.config import find_config
 from bot.review import tracing
 from bot.review.comparison import compared, doubting_age, was_rechecked
 from bot.review.defaults import Done
+from bot.review.exploring import with_values
 from bot.review.job import recalled, run_of, sides_of
 from bot.review.judge import identified
 from bot.review.outcome import Placement, SideResult, dumped, loaded
@@ -128,6 +130,10 @@ class LastJob:
         for job, outcome in self._done:
             if (result := outcome[which]) and policy.digest in result["notes"]:
                 notes[job.is_derived][job.scenario] = result["notes"][policy.digest]
+            for values, result in outcome["rounds"] if which == "head" else ():
+                scenario = with_values(job.scenario, job.scenario, list(map(MadeUp.from_json, values)))[1]
+                if policy.digest in result["notes"]:
+                    notes[True][scenario] = result["notes"][policy.digest]
         return version._replace(notes=notes[False], derived=notes[True])
 
     def _policy_files(self, which: Which) -> PolicyFiles:

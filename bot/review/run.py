@@ -1,10 +1,11 @@
 """One scenario, rehearsed on both sides and judged once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 from operator import or_
+from typing import NamedTuple
 
 from bot.analysis.changes.comparing import between
 from bot.analysis.edits import Edits
@@ -16,7 +17,8 @@ from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
 from bot.kube.redaction import Redactor
-from bot.model import steps
+from bot.model import made_up, steps
+from bot.model.made_up import MadeUp
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Rehearsal, Snapshot
@@ -26,6 +28,8 @@ from bot.rehearsal.rehearser import Rehearser
 from bot.rehearsal.secrets import redacted
 from bot.review import judge, tracing
 from bot.review.comparison import compared, doubting_age, was_rechecked
+from bot.review.exploring import with_values
+from bot.review.narrowing import Narrowing
 from bot.review.outcome import Outcome, Placement, SideResult, dumped
 from bot.review.plan import Job, Plan
 from bot.review.selection import Selection, widened
@@ -35,6 +39,13 @@ from bot.trace.quoting import Quoter
 
 # Longer secrets are whole files, whose passwords and lines of keys are secrets of their own.
 _LONGEST_CARRIED = 2000
+
+
+class Judged(NamedTuple):
+    rehearsals: dict[str, Rehearsal]
+    placed: dict[str, list[Placement]]  # each side's own
+    results: dict[str, SideResult]
+    found: list[Placement]  # compared and graded
 
 
 class ScenarioRun:
@@ -73,26 +84,23 @@ class ScenarioRun:
 
     def outcome(self, is_unchanged: bool = False) -> Outcome:
         """If `is_unchanged`, the one side that it was given stands for both."""
-        found, changes = list[Placement](), None
-        results: dict[str, SideResult] = {}
-        rehearsals: dict[str, Rehearsal] = {}
-        if not self.scenario.is_flip or self._breaks_install():
-            policies = {name: self._policies(name) for name in self._judged_sides}
-            rehearsals = self.rehearse(
-                {name: judge.steps_read(policies[name], self._side(name).scenario) for name in policies}
-            )
-            placed = {}
-            for name in rehearsals:
-                change = self.change(name, rehearsals[name], rehearsals.get("base"))
-                placed[name], results[name] = judge.judge(policies[name], change, self.scenario)
-            if self._job.base and len(rehearsals) == 2:
-                sides = {name: self._side(name) for name in rehearsals}
-                placed["head"] += further_upgrades(self, sides, rehearsals, policies["head"], placed)
-            found = self._compared(placed, results, is_unchanged)
-            if "head" in rehearsals:
-                found = self.traced(found, rehearsals["head"].redactor)
-            if self._plan.base and not (is_unchanged or self._plan.request.only or self.scenario.is_flip):
-                changes = between(rehearsals.get("base") if self._job.base else None, rehearsals.get("head"))
+        scenario, changes, rounds = self.scenario, None, []
+        if scenario.is_flip and not self._breaks_install():
+            judged, found = Judged({}, {}, {}, []), []
+        elif scenario.made_up and not (scenario.is_flip or is_unchanged):
+            narrowing = Narrowing(self)
+            (_, judged), *rounds = narrowing.rounds
+            found = narrowing.found
+        else:
+            judged = self.judged(is_unchanged=is_unchanged)
+            shown = (scenario.name, made_up.layer(scenario.made_up)) if scenario.made_up else None
+            found = [one.but(made_up=shown) for one in judged.found]
+            found = self.traced(found, judged.rehearsals["head"].redactor) if self._job.head else found
+        rehearsals, results = judged.rehearsals, judged.results
+        # What invented values change is of no interest to a reviewer.
+        is_real = not scenario.is_flip and all(one.kind == "switch" for one in scenario.made_up)
+        if self._plan.base and is_real and not (is_unchanged or self._plan.request.only):
+            changes = between(rehearsals.get("base") if self._job.base else None, rehearsals.get("head"))
         secrets = {secret for one in rehearsals.values() for secret in one.redactor.secrets}
         return Outcome(
             found=dumped(found),
@@ -100,9 +108,37 @@ class ScenarioRun:
             head=results.get("head"),
             secrets=sorted(secret for secret in secrets if len(secret) <= _LONGEST_CARRIED),
             changes=changes,
+            rounds=[(list(values), one.results["head"]) for values, one in rounds],
             renders=self.renderer.renders,
             hits=self.renderer.hits,
         )
+
+    def judged(self, only: Policy | None = None, is_unchanged: bool = False) -> Judged:
+        policies = {name: self._policies(name, only) for name in self._judged_sides}
+        rehearsals = self.rehearse(
+            {name: judge.steps_read(policies[name], self._side(name).scenario) for name in policies}
+        )
+        placed, results = {}, {}
+        for name in rehearsals:
+            change = self.change(name, rehearsals[name], rehearsals.get("base"))
+            placed[name], results[name] = judge.judge(policies[name], change, self.scenario)
+        if self._job.base and len(rehearsals) == 2:
+            sides = {name: self._side(name) for name in rehearsals}
+            placed["head"] += further_upgrades(self, sides, rehearsals, policies["head"], placed)
+        return Judged(rehearsals, placed, results, self._compared(placed, results, is_unchanged))
+
+    def with_values(self, values: Sequence[MadeUp], upgrades: bool = True) -> "ScenarioRun":
+        """With other values made up. What it reads and renders counts for this run."""
+        old, new = with_values(self._job.base or self.scenario, self.scenario, values, upgrades)
+        sides = {name: (side, new if name == "head" else old) for name, (side, _) in self._sides.items()}
+        run = ScenarioRun(self._plan, Job(old, new, 0), sides)
+        run.renderer, run.trees, run._charts, run._base_tree = (
+            self.renderer,
+            self.trees,
+            self._charts,
+            self._base_tree,
+        )
+        return run
 
     def outline(self) -> bool:
         """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
@@ -164,16 +200,27 @@ class ScenarioRun:
         self._select()
         return self._side("head").render(step)
 
+    def root_at(self, step: Step) -> Snapshot | None:
+        """Of the head, where it does not matter which releases are rendered below the root."""
+        return self._side("head").render(step)
+
     def side_of(self, snapshot: Snapshot) -> str:
         return next(side for (side, *_), rehearser in self._made.items() if rehearser.has_made(snapshot))
 
     def change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
         base = base if side == "head" else None
         files = self.trees["base"] if base else None
-        return Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
+        change = Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
+        usual = [one for one in self.scenario.made_up if one.kind != "name"]
+        if len(usual) == len(self.scenario.made_up):
+            return change
+        return replace(
+            change, usual_names=lambda: self.with_values(usual)._side(side).render(STEPS["install"])
+        )
 
-    def _policies(self, side: str) -> list[Policy]:
-        return list(judge.applicable(self._plan.policies.values(), self._side(side).scenario))
+    def _policies(self, side: str, only: Policy | None) -> list[Policy]:
+        policies = (one for one in self._plan.policies.values() if not only or one.id == only.id)
+        return list(judge.applicable(policies, self._side(side).scenario))
 
     def _load(self, spec: ReleaseSpec) -> LoadedChart:
         return LoadedChart(self._inputs(self.scenario, spec), self.renderer)

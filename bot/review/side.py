@@ -12,8 +12,10 @@ from bot.helm.chart import repository_file
 from bot.helm.dependencies.declared import turned_off
 from bot.helm.fetcher import Fetcher
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
-from bot.kube import documents
-from bot.model.chart_file import ChartFile
+from bot.helm.values import assignment, of_set
+from bot.kube import documents, fields
+from bot.model import made_up
+from bot.model.chart_file import ChartFile, loose_file
 from bot.model.scenario import Project, Scenario
 from bot.plumbing.cache import Cache, Memo
 from bot.plumbing.errors import BadInput, OutOfReach
@@ -65,8 +67,19 @@ class Side:
             files = build(off=turned_off(self.tree, scenario))
         helm = self.workspace.helm(scenario.helm)
         values = tuple(repository_file(self.values_from or self.tree, path) for path in scenario.values)
-        spec = ReleaseSpec(scenario.release, files, values, scenario.set, self.fixtures(scenario))
+        layer = made_up.layer(scenario.made_up)
+        values += (loose_file(documents.dump(layer).encode()),) if layer else ()
+        spec = ReleaseSpec(scenario.release, files, values, _assignments(scenario), self.fixtures(scenario))
         return gather(spec, scenario.kube, helm, self.workspace.cache)
+
+
+def _assignments(scenario: Scenario) -> tuple[str, ...]:
+    """`--set` wins over any file, so what is made up in the place of one has to follow it."""
+    own = of_set(scenario.set)
+    again = [one for one in scenario.made_up if fields.get(own, one.keys) is not fields.MISSING]
+    return *scenario.set, *(
+        assignment(one.keys, one.value) for one in again if isinstance(one.value, int | str)
+    )
 
 
 # What a job reads: its scenario at "base", at "head", and at "ref NAME" for each `upgrade_from`.

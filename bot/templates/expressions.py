@@ -25,6 +25,12 @@ class Call(NamedTuple):
     function: str
     arguments: tuple["Expression", ...]  # what is piped in comes last
 
+    @property
+    def included(self) -> str:
+        """The name of the `define` that it runs, if that is spelt out."""
+        name = self.arguments[0] if self.function in ("include", "template") and self.arguments else None
+        return name.text if isinstance(name, Literal) else ""
+
 
 Expression = Literal | Selection | Call
 
@@ -33,16 +39,19 @@ def parse(pipeline: str) -> Expression:
     return _pipeline(iter(_TOKEN.findall(pipeline)), 0)[0]
 
 
-def calls(expression: Expression | str) -> Iterator[Call]:
-    """Every call within an expression, the outermost first."""
+def parts(expression: Expression) -> Iterator[Expression]:
+    """The expression and all within it, the outermost first."""
     todo = [expression]
     while todo:
-        one = todo.pop()
+        yield (one := todo.pop())
         if isinstance(one, Call):
-            yield one
             todo += one.arguments
-        elif isinstance(one, Selection):
+        elif isinstance(one, Selection) and not isinstance(one.of, str):
             todo.append(one.of)
+
+
+def calls(expression: Expression) -> Iterator[Call]:
+    return (one for one in parts(expression) if isinstance(one, Call))
 
 
 def _pipeline(tokens: Iterator[str], depth: int) -> tuple[Expression, str]:

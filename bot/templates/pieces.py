@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.templates import expressions
-from bot.templates.expressions import STRING, Expression
+from bot.templates.expressions import STRING, Call, Expression
 
 _TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/.*")
 _ACTION = re.compile(
@@ -94,6 +94,17 @@ class Templates:
     def at(self, file: str, line: int) -> list[Piece]:
         scopes = self.files.get(file, ())
         return [one for scope in scopes for one in scope.pieces if line in one.lines and one.text.strip()]
+
+    @cached_property
+    def callers(self) -> Mapping[str, list[tuple[Piece, Call]]]:
+        """By the name of the `define` that they include."""
+        found = defaultdict(list)
+        for piece in self.pieces:
+            if "include" in piece.pipeline or "template" in piece.pipeline:
+                for call in expressions.calls(piece.expression):
+                    if call.included:
+                        found[call.included].append((piece, call))
+        return dict(found)
 
     def _read(self, file: str, source: str) -> None:
         scope = top = Scope(file, None)

@@ -69,6 +69,13 @@ class Reads:
             ]
         return nodes
 
+    def named(self, keys: Keys) -> "Reads | None":
+        """That very value, if a template names it or something in it."""
+        node: Reads | None = self
+        for key in keys:
+            node = node and (node.below.get(key) or node.below.get(_ANY))
+        return node
+
     def actions_at(self, keys: Keys) -> set[Piece]:
         """Those that name this very value."""
         node = self
@@ -97,6 +104,12 @@ def of_chart(contents: Mapping[str, bytes]) -> Reads:
     """Subcharts included, each under its name or alias."""
     reads, templates = Reads(), Templates(contents)
     _add_chart(reads, contents, templates, "", ())
+    return reads
+
+
+def of_templates(templates: Templates) -> Reads:
+    reads = Reads()
+    _Reader(reads, templates, ()).read([scope for scopes in templates.files.values() for scope in scopes])
     return reads
 
 

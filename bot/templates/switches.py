@@ -1,42 +1,70 @@
 """Which values would make a render reach a template line, read from the conditions around it.
 
-A switch is a boolean, a word that a condition compares with, or an empty map of labels or annotations. Any
-other value needs knowledge that only the chart's user has. What the text does not tell, such as a `lookup`,
-is taken to hold, and counted as a doubt.
+What the text does not tell, such as a `lookup`, is taken to hold, and counted as a doubt.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bot.kube.objects import Body, dig
+from bot.kube import fields
+from bot.kube.fields import MISSING
+from bot.kube.fields import FieldPath as Path
+from bot.kube.objects import Body
+from bot.model.made_up import Kind, marker, placed
 from bot.templates import expressions
+from bot.templates.evaluation import FUNCTIONS
 from bot.templates.expressions import Call, Expression, Literal, Selection
 from bot.templates.flows import ANY, TOP, Flows, Read, Sources
 from bot.templates.pieces import Piece, Scope, Templates
 
-Path = tuple[str, ...]
-Switches = Mapping[Path, bool | str]
-
 _MOST_ROUTES = 12  # from a file to one `define`
 _MOST_STEPS = 2000  # for one line
+_MOST_PARTS = 60  # of a comparison
 _DEEPEST = 6
-_MAP_OF_TEXTS = re.compile(r"(?i).*(annotations|labels|nodeSelector)")
-_WORD = re.compile(r"[A-Za-z][\w./-]*")
-_SAME_TRUTH = ("", "toString", "trim", "lower", "upper")
+_SAME_TRUTH = ("", "trim", "lower", "upper", "len")
+# A template that reads these from a value has mistaken its dot for the top context.
+CONTEXT = frozenset(("Values", "Release", "Chart", "Capabilities", "Template", "Files"))
+
+
+class Choice(NamedTuple):
+    value: Any
+    kind: Kind = "switch"
+    others: Sequence[Any] = ()  # as of MadeUp
 
 
 class Way(NamedTuple):
-    switches: Switches
+    values: Body  # all of them, the switches included
+    switches: Mapping[Path, Choice] = {}
     doubts: int = 0
     kept: frozenset[Path] = frozenset()  # the values that it needs as they are
 
     @property
-    def cost(self) -> tuple[int, int]:
-        return self.doubts, len(self.switches)
+    def cost(self) -> tuple[int, int, int]:
+        return self.doubts, len(self.switches), sum(one.kind != "switch" for one in self.switches.values())
+
+    def at(self, path: Path) -> Any:
+        value = fields.get(self.values, path)
+        return None if value is MISSING else value
+
+    def setting(self, path: Path, choice: Choice) -> "Way | None":
+        """None if that would undo what it has settled."""
+        if any(
+            one[: len(path)] == path or (path[: len(one)] == one and not self.at(one))
+            for one in (*self.switches, *self.kept)
+        ):
+            return None
+        values = placed(self.values, path, choice.value)
+        return self._replace(values=values, switches={**self.switches, path: choice})
+
+    def keeping(self, *paths: Path) -> "Way":
+        return self._replace(kept=self.kept.union(paths))
+
+    def doubted(self) -> "Way":
+        return self._replace(doubts=self.doubts + 1)
 
 
 class _At(NamedTuple):
@@ -47,37 +75,29 @@ class _At(NamedTuple):
 
 
 class Conditions:
-    def __init__(self, templates: Templates) -> None:
-        self._templates, self._flows = templates, Flows(templates)
+    """`choices` gives the values that are not empty and may be meant for a path, the likeliest first."""
+
+    def __init__(self, templates: Templates, choices: Callable[[Path], Sequence[Choice]]) -> None:
+        self._templates, self._flows, self._choices = templates, Flows(templates), choices
         self._routes: dict[Scope, list[list[_At]]] = {}
-        self._values: Body = {}
         self._steps = 0
 
-    def way_to(self, piece: Piece, values: Body, holds: bool = True, start: Way | None = None) -> Way | None:
-        """The least to change in those values, beyond `start`, to run a piece or the branch that it opens.
+    def way_to(self, piece: Piece, start: Way, holds: bool = True, fills: bool = False) -> Way | None:
+        """The least to change beyond `start`, to run a piece or the branch that it opens.
 
-        Without `holds`, to reach its condition and find it false.
+        Without `holds`, to reach its condition and find it false. With `fills`, no value that it reads is
+        left empty.
         """
-        self._values, self._steps = values, 0
+        self._steps = 0
 
         def along(route: list[_At]) -> Way | None:
-            way: Way | None = start or Way({})
+            way: Way | None = start
             for at in route:
                 way = way and self._reach(at, way)
-            return way
+            return self._filled(piece.expression, route[-1], way) if way and fills else way
 
         routes = self._routes_to(piece.scope, 0)
         return best(along([*route[:-1], route[-1]._replace(piece=piece, holds=holds)]) for route in routes)
-
-    @cached_property
-    def _callers(self) -> Mapping[str, list[tuple[Piece, Call]]]:
-        found = defaultdict(list)
-        for piece in self._templates.pieces:
-            if "include" in piece.pipeline or "template" in piece.pipeline:
-                for call in expressions.calls(piece.expression):
-                    if name := _included(call):
-                        found[name].append((piece, call))
-        return found
 
     def _routes_to(self, scope: Scope, depth: int) -> list[list[_At]]:
         """The calls that lead from a file to a scope, each list ending with a piece of that scope."""
@@ -88,7 +108,7 @@ class Conditions:
             self._routes[scope] = []  # a helper may call itself
             found = (
                 [*route[:-1], at, _At(piece, self._flows.value(call.arguments[-1], piece, at.dot))]
-                for piece, call in (self._callers[scope.name] if depth < _DEEPEST else ())
+                for piece, call in (self._templates.callers.get(scope.name, ()) if depth < _DEEPEST else ())
                 for route in self._routes_to(piece.scope, depth + 1)
                 for at in [route[-1]._replace(piece=piece)]
             )
@@ -105,111 +125,142 @@ class Conditions:
                 branch = branch.otherwise
         return way
 
+    def _filled(self, expression: Expression, at: _At, way: Way) -> Way:
+        for part in islice(expressions.parts(expression), _MOST_PARTS):
+            path = self._path(part, at, way)
+            if path and way.at(path) in (None, "", [], {}):
+                way = self._first(path, self._choices(path), way) or way
+        return way
+
     def _make(self, expression: Expression, truth: bool, at: _At, way: Way) -> Way | None:
-        """The way, with what more it takes to give an expression that truth. None if no switch does."""
+        """The way, with what more it takes to give an expression that truth. None if no value does."""
         self._steps += 1
         if self._steps > _MOST_STEPS or at.depth > _DEEPEST:
-            return _doubted(way)
+            return way.doubted()
         if isinstance(expression, Literal):
             return way if (expression.text not in ("", "false", "nil", "0")) == truth else None
-        if isinstance(expression, Call):
-            return self._call(expression, truth, at, way)
-        if declared := self._declaration(expression, at.piece):
-            return self._make(declared.expression, truth, _At(declared, at.dot, at.depth + 1), way)
-        if not (path := self._path(expression, at)):
-            return _doubted(way)
-        value = self._value(path, way)
+        if declared := self._declaration(expression, at):
+            return self._make(declared.piece.expression, truth, declared, way)
+        if not (path := self._path(expression, at, way)):
+            return self._call(expression, truth, at, way) if isinstance(expression, Call) else way.doubted()
+        value = way.at(path)
         if bool(value) == truth:
-            return _keeping(way, path)
-        if value == {} and _MAP_OF_TEXTS.fullmatch(path[-1]):
-            return _with(way, (*path, _unused_key(way)), "text")
-        is_switch = isinstance(value, bool) or (value is None and self._is_only_tested(path[-1]))
-        return _with(way, path, truth) if is_switch else None
+            return way.keeping(path)
+        if isinstance(value, bool):
+            return way.setting(path, Choice(truth))
+        return self._first(path, self._choices(path) if truth else [_emptied(value)], way)
+
+    def _first(self, path: Path, choices: Sequence[Choice], way: Way) -> Way | None:
+        return way.setting(path, choices[0]) if choices else None
 
     def _call(self, call: Call, truth: bool, at: _At, way: Way) -> Way | None:
         function, arguments = call
         if function in ("not", "empty", *_SAME_TRUTH) and len(arguments) == 1:
             return self._make(arguments[0], truth == (function in _SAME_TRUTH), at, way)
-        if function in ("and", "or", "default", "coalesce"):
+        if function == "tpl" and arguments:
+            return self._make(arguments[0], truth, at, way)
+        if function in ("and", "or", "default", "coalesce", "concat", "merge", "mergeOverwrite"):
             if truth != (function == "and"):
                 return best(self._make(one, truth, at, way) for one in arguments)
             found: Way | None = way
             for one in arguments:
                 found = found and self._make(one, truth, at, found)
             return found
-        if function in ("eq", "ne") and len(arguments) == 2:
-            other, literal = sorted(arguments, key=lambda one: isinstance(one, Literal))
-            if isinstance(literal, Literal):
-                return self._compare(other, literal.text, truth == (function == "eq"), at, way)
-        if truth and (scopes := self._templates.defines.get(_included(call))):
+        if scopes := self._templates.defines.get(call.included):
             dot = self._flows.value(arguments[-1], at.piece, at.dot)
             printing = (piece for piece in scopes[0].pieces if piece.prints)
-            return best(self._reach(_At(piece, dot, at.depth + 1), way) for piece in printing)
-        return _doubted(way)
+            ways = (self._printing(_At(piece, dot, at.depth + 1), way) for piece in printing)
+            return best(ways) if truth else way.doubted()
+        return self._compared(call, truth, at, way)
 
-    def _compare(self, expression: Expression, word: str, is_equal: bool, at: _At, way: Way) -> Way | None:
-        while isinstance(expression, Call) and expression.function == "toString" and expression.arguments:
-            expression = expression.arguments[-1]
-        if not (path := self._path(expression, at)):
-            return _doubted(way)
-        value = self._value(path, way)
-        if ((str(value).lower() if isinstance(value, bool) else str(value)) == word) == is_equal:
-            return _keeping(way, path)
-        if word in ("true", "false"):
-            return _with(way, path, is_equal == (word == "true"))
-        return _with(way, path, word) if is_equal and _WORD.fullmatch(word) else None
+    def _printing(self, at: _At, way: Way) -> Way | None:
+        found = self._reach(at, way)
+        return found and (self._make(at.piece.expression, True, at, found) if at.piece.is_action else found)
 
-    def _declaration(self, selection: Selection, piece: Piece) -> Piece | None:
+    def _compared(self, call: Call, truth: bool, at: _At, way: Way) -> Way | None:
+        """Tries each value that it reads with the values that it names, and with those meant for that one."""
+        paths: list[Path] = []
+        evaluate = partial(self._evaluate, call, at, paths)
+        try:
+            if bool(evaluate(way)) == truth:
+                return way.keeping(*paths)
+        except (LookupError, TypeError, ArithmeticError, RecursionError):
+            # Few functions make something of nothing.
+            return (self._filled(call, at, way) if truth else way).doubted()
+        words = [one.text for one in islice(expressions.parts(call), _MOST_PARTS) if isinstance(one, Literal)]
+        for path in dict.fromkeys(paths):
+            for choice in _tries(way.at(path), words, self._choices(path)):
+                with suppress(LookupError, TypeError, ArithmeticError):
+                    if (found := way.setting(path, choice)) and bool(evaluate(found)) == truth:
+                        return found.keeping(*paths)
+        return None
+
+    def _evaluate(self, expression: Expression, at: _At, paths: list[Path], way: Way) -> Any:
+        """Adds the values that it reads to `paths`."""
+        if isinstance(expression, Literal):
+            return {"true": True, "false": False, "nil": None}.get(expression.text, expression.text)
+        if declared := self._declaration(expression, at):
+            return self._evaluate(declared.piece.expression, declared, paths, way)
+        if path := self._path(expression, at, way):
+            paths.append(path)
+            return way.at(path)
+        if isinstance(expression, Selection) or at.depth > _DEEPEST:
+            raise LookupError(expression)
+        function = FUNCTIONS[expression.function]
+        return function(*(self._evaluate(one, at, paths, way) for one in expression.arguments))
+
+    def _declaration(self, variable: Expression, at: _At) -> _At | None:
         """Of a plain variable that is given a value once."""
-        if selection.keys or not isinstance(selection.of, str):
+        if not isinstance(variable, Selection) or variable.keys or variable.of in (".", "$"):
             return None
-        given = [one for one in piece.scope.pieces if selection.of in one.variables]
-        return given[0] if len(given) == 1 and not given[0].opens else None
+        given = [one for one in at.piece.scope.pieces if variable.of in one.variables]
+        is_plain = len(given) == 1 and not given[0].opens and given[0].number < at.piece.number
+        return _At(given[0], at.dot, at.depth + 1) if is_plain else None
 
-    def _path(self, expression: Expression, at: _At) -> Path:
-        """Within the values, if the expression is one value and nothing else."""
-        if not isinstance(expression, Selection):
+    def _path(self, expression: Expression, at: _At, way: Way) -> Path:
+        """Within the values, if the expression is one value and nothing else. A `range` is at its first."""
+        if isinstance(expression, Call) and expression.function not in ("index", "get"):
             return ()
         sources = self._flows.value(expression, at.piece, at.dot)
         paths = {one.path for one in sources if isinstance(one, Read)}
-        path = paths.pop() if len(paths) == 1 else ()
-        return path[1:] if path[:1] == ("Values",) and ANY not in path else ()
-
-    def _value(self, path: Path, way: Way) -> Any:
-        if path in way.switches:
-            return way.switches[path]
-        is_filled = any(one[: len(path)] == path for one in way.switches)
-        return is_filled or dig(self._values, *path)
-
-    def _is_only_tested(self, key: str) -> bool:
-        """Whether a value that the chart leaves unset is a boolean: nothing but an `if` reads it."""
-        word = re.compile(rf"\.{re.escape(key)}\b(?P<more>\.)?")
-        uses = ((piece, found) for piece in self._templates.pieces for found in word.finditer(piece.pipeline))
-        return key == "enabled" or all(one.keyword.endswith("if") and not use["more"] for one, use in uses)
+        keys = paths.pop() if len(paths) == 1 else ()
+        path: Path = ()
+        for key in keys[1:] if keys[:1] == ("Values",) else ():
+            above = way.at(path) if path else None
+            if key in CONTEXT or (key == ANY and not (above and isinstance(above, list | dict))):
+                return ()
+            if key != ANY and above is not None and not isinstance(above, dict):
+                return ()
+            path += (key if key != ANY else 0 if isinstance(above, list) else next(iter(above or ())),)
+        return path
 
 
-def _included(call: Call) -> str:
-    name = call.arguments[0] if call.function in ("include", "template") and call.arguments else None
-    return name.text if isinstance(name, Literal) else ""
+def _emptied(value: Any) -> Choice:
+    """Helm merges mappings, so only null takes a default's entries away."""
+    return Choice(None if isinstance(value, dict) else type(value)(), "invented")
 
 
-def _unused_key(way: Way) -> str:
-    """Two maps may be printed into one. If they shared a key, it would be rendered twice by our own doing."""
-    taken = sum(path[-1].startswith("example") for path in way.switches)
-    return f"example{taken + 1}" if taken else "example"
-
-
-def _with(way: Way, path: Path, value: bool | str) -> Way | None:
-    is_settled = path in way.switches or path in way.kept
-    return None if is_settled else way._replace(switches={**way.switches, path: value})
-
-
-def _keeping(way: Way, path: Path) -> Way:
-    return way._replace(kept=way.kept | {path})
-
-
-def _doubted(way: Way) -> Way:
-    return way._replace(doubts=way.doubts + 1)
+def _tries(value: Any, words: list[str], meant: Sequence[Choice]) -> Iterator[Choice]:
+    if isinstance(value, bool) or (value is None and {"true", "false"}.intersection(words)):
+        yield from (Choice(True), Choice(False))
+        return
+    yield from (one for one in meant if one.kind != "invented")
+    for word in words:
+        if re.fullmatch(r"-?[0-9]{1,9}", word) and not isinstance(value, list | dict):
+            numbers = (int(word), int(word) + 1, int(word) - 1)
+            yield from (Choice(str(one) if value and isinstance(value, str) else one) for one in numbers)
+    yield from meant
+    for word in filter(None, words):
+        if isinstance(value, list):
+            yield Choice([*value, word])
+        elif isinstance(value, dict):
+            yield Choice(
+                {**value, word: marker(word)}, "invented", [{**value, word: one} for one in (1, [1])]
+            )
+        else:
+            yield Choice(word, "switch" if word[0].isalnum() and word[-1].isalnum() else "invented")
+    if value:
+        yield _emptied(value)
 
 
 def best(ways: Iterable[Way | None]) -> Way | None:

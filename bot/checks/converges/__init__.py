@@ -15,7 +15,9 @@ embedded YAML and JSON, and judges as the chart's `deployer` would:
 | only a comment, or the order of documents | harmless | error | harmless |
 
 Hooks are exempt, except a Secret that each upgrade rewrites while the release's objects use it. That is a
-warning, and an error if the upgrade corrupts or empties it.
+warning, and an error if the upgrade corrupts or empties it. It is also a warning if an upgrade's hook has
+another name in each release and lacks the policy `hook-succeeded`, since nothing deletes the earlier ones. A
+Job that expires within an hour is exempt.
 
 A finding always rests on a difference between renders. Each release is rendered under
 [another seed](../simulation.md#random-values-and-the-clock), which gives it other random values, a later time
@@ -30,6 +32,7 @@ from dataclasses import replace
 from bot.checks import Change, Check
 from bot.checks.converges import causes, effects, growth
 from bot.checks.converges.causes import Cause, Evidence
+from bot.checks.converges.leftovers import piling_up
 from bot.checks.converges.messages import MESSAGES
 from bot.checks.converges.variations import Variation, aligned, readable, variations
 from bot.helm import hooks
@@ -68,6 +71,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     second = releases.pop("reconcile", None)
     if not second:
         return
+    yield from piling_up(second, rehearsal.names)
     deployer = second.root.deployer
     ours, theirs = _judged(second), {name: _judged(snapshot) for name, snapshot in releases.items()}
 

@@ -56,16 +56,16 @@ def varies(
         advice = _despite_lookup(facts, lookups)
     unseen = _may_write(lookups, resource, rehearsal) if facts.get("missed") else None
     # Charts let users turn off the `lookup` that keeps a value. If daytwo did that, a new value is no fault.
-    is_asked_for = rehearsal.scenario.origin and "=false" in rehearsal.scenario.name.rpartition(" with ")[2]
+    is_asked_for = any(not one.value for one in rehearsal.scenario.made_up)
     return Occurrence(
         code,
-        "info" if is_asked_for else severity,
+        severity,
         RECONCILE,
         field=() if path == TEXT else path,
         cause={"cause": variant(cause), "once": once and code != "drift"},
         evidence={"advice": variant(advice), **facts},
         key=severity,
-        doubts=(Doubt("unseen", unseen),) if unseen else (),
+        doubts=(*[Doubt("unseen", str(unseen))] * bool(unseen), *[Doubt("made-up-values")] * is_asked_for),
         pointer=Pointer(drawn_by=_DRAWN_BY[cause] if path else ("condition",)),
     ).on(resource)
 

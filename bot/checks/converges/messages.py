@@ -87,6 +87,11 @@ MESSAGES: Messages = {
         "1 MiB.",
         tuple(f"{size} characters" for size in facts["sizes"]),
     ),
+    "piles-up": lambda facts: Message(
+        "a hook has another name in each release, and no policy deletes the earlier ones",
+        "Give the hook a fixed name, or add `hook-succeeded` to its `helm.sh/hook-delete-policy`.",
+        (facts["seconds"] and f"each stays for {facts['seconds']} seconds after it has finished",),
+    ),
     "shuffles": Message(
         "the operator upgrades in an endless loop: documents follow map order", _REMEDIES["order"]
     ),

@@ -62,7 +62,7 @@ class Lines:
             scenario: {
                 one
                 for one in changed.branches()
-                if (way := changed.way_to(one, scenario)) and not way.switches
+                if (way := changed.conditions.way_to(one, changed.start(scenario))) and not way.switches
             }
             for scenario in (notes if left else ())
         }

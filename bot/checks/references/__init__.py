@@ -6,6 +6,8 @@ In any chart:
   variable, a binding, a route, an address. It is an error when the upgrade deletes the object, the
   other cannot work without it and nothing unseen may provide it. The reverse, a reference that is
   renamed without its object, is a warning.
+- **A reference that leads nowhere once the release or `fullnameOverride` has
+  [another name](../derived-values.md#other-names)**: a warning.
 - **A key that a pod reads from a Secret or ConfigMap of the release, which lacks it**: an error when
   the change takes the key out, else a warning.
 - **A hook that needs a ServiceAccount, Secret or ConfigMap that the release creates only after it**: an
@@ -45,6 +47,7 @@ from bot.kube.redaction import HIDDEN, is_secret_field
 from bot.model.findings import Occurrence, Severity, emptied_field
 from bot.model.policy import Policy
 from bot.model.snapshot import Rehearsal, Snapshot
+from bot.model.steps import INSTALL
 from bot.plumbing.cache import key
 
 _Turned = dict[fields.FieldPath, list[tuple[Resource, object, object]]]  # with the old and the new value
@@ -57,6 +60,14 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         return found.object, found.code, rehearsal.names.stable(repr(found.cause))
 
     occurrences = list(_occurrences(rehearsal, policy))
+    if (
+        "install" in policy.steps
+        and (install := rehearsal.get("install"))
+        and (usual := change.usual_names())
+    ):
+        occurrences += [
+            replace(found, step=INSTALL).on(one) for one, found in dangling.renamed(install, usual)
+        ]
     # Only the upgrade can show that a fault is certain. Raise it at the install too, to get one finding.
     certain = {fault(found) for found in occurrences if found.severity == "error"}
     for found in occurrences:

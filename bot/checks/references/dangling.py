@@ -139,6 +139,35 @@ def _strayed(
                 yield resource, at_link(found, link)
 
 
+def renamed(snapshot: Snapshot, usual: Snapshot) -> Found:
+    """References that lead to an object under the usual names, and to none under made-up ones."""
+    now, before = _provided(snapshot), _provided(usual)
+
+    def links(side: Snapshot, services: set[Name]) -> Iterator[tuple[Resource, Link]]:
+        yield from _links(side)
+        yield from ((one, link) for one in side.objects for link in _hosts(one, services))
+
+    services = {name for name in before if name.kind == "Service"}
+    sound = {
+        (resource.source, resource.ref.kind, link.path): before[link.target]
+        for resource, link in links(usual, services)
+        if link.target in before
+    }
+    outside = {link.target for _, link in _links(usual)} - before.keys()
+    for resource, link in links(snapshot, services):
+        meant = sound.get((resource.source, resource.ref.kind, link.path))
+        if meant and link.target not in now and link.target not in outside:
+            names = [
+                str(name)
+                for name, one in now.items()
+                if (one.source, name.kind) == (meant.source, link.target.kind)
+            ]
+            found = Occurrence(
+                "renamed", "warning", cause={"target": str(link.target)}, evidence={"names": names[:3]}
+            )
+            yield resource, at_link(found, link)
+
+
 def missing_keys(snapshot: Snapshot) -> Found:
     """Entries that a pod reads from a Secret or ConfigMap of the release, which has others but not those."""
     holders = {named.name_of(r.ref): r for r in snapshot.objects if r.ref.kind in ("Secret", "ConfigMap")}

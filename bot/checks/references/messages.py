@@ -53,6 +53,11 @@ MESSAGES: Messages = {
         _link_details(facts),
     ),
     "strayed": _strayed,
+    "renamed": lambda facts: Message(
+        f"a reference names {facts['target']}, which has another name here",
+        "make the reference with the helper that names the object",
+        (*_link_details(facts), *(f"its template renders {name}" for name in facts["names"])),
+    ),
     "no-key": lambda facts: Message(
         f"{facts['target']} has no key {facts['key']}",
         "add the key, correct its name, or mark the reference `optional`",

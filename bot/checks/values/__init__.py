@@ -10,6 +10,8 @@ of:
 - a value that is still set and still read, but has an effect only at the base, as behind a wrong condition
   or a misplaced `default`. In a chart of the repository, it is enough that one object loses the value while
   that object's template reads it as often as before. The chart's own defaults are not checked for this;
+- a [made-up value](../derived-values.md) that has an effect only at the base, or that lands in another field
+  although the actions that read it are the same;
 - a switch that a HelmRelease or an Application turns on, and that the chart reads only behind a switch of
   another top-level key, which is off;
 - a key that appears twice in a values file, with different values. With no base, only these are reported.
@@ -44,13 +46,12 @@ from weakref import WeakKeyDictionary
 
 from bot.checks import Change, Check, Overview
 from bot.checks.values import idle
-from bot.checks.values.model import IdleValue, ValuesReview
+from bot.checks.values.model import ValuesReview
 from bot.kube import fields
 from bot.model.findings import Occurrence
 from bot.model.messages import Facts, Message, Messages
 from bot.model.policy import Policy
 from bot.model.scenario import Scenario
-from bot.model.steps import INSTALL
 from bot.plumbing.globs import selected
 
 REMEDY = "Correct the key or delete the value. If another tool reads it, list it under the policy's `ignore`."
@@ -73,13 +74,19 @@ _reviews: WeakKeyDictionary[Change, ValuesReview] = WeakKeyDictionary()
 
 def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     """The values in objects. Those in files are for `across`."""
-    return (_occurrence(one) for one in _review(change, policy).idle if one.place.object)
+    yield from (one.occurrence for one in _review(change, policy).idle if one.place.object)
+    ignored = policy.params.get("ignore")
+    yield from (
+        one
+        for one in idle.followed(change)
+        if not (ignored and _is_listed(fields.parse(one.cause["value"]), ignored))
+    )
 
 
 def note(change: Change, policy: Policy) -> Any:
     review = _review(change, policy)
     return {
-        "idle": [_occurrence(one).to_json() for one in review.idle if not one.place.object],
+        "idle": [one.occurrence.to_json() for one in review.idle if not one.place.object],
         "files": review.files,
     }
 
@@ -91,32 +98,14 @@ def _review(change: Change, policy: Policy) -> ValuesReview:
         _reviews[change] = idle.review(change)
     review, ignored = _reviews[change], policy.params.get("ignore")
     return review._replace(
-        idle=tuple(one for one in review.idle if not (ignored and _is_listed(one, ignored)))
+        idle=tuple(one for one in review.idle if not (ignored and _is_listed(one.keys, ignored)))
     )
 
 
-def _is_listed(value: IdleValue, patterns: list[str]) -> bool:
+def _is_listed(keys: fields.FieldPath, patterns: list[str]) -> bool:
     """A pattern for what is below a key stands for the key too, and the reverse."""
-    paths = [".".join(map(str, value.keys[: end + 1])) for end in range(len(value.keys))]
+    paths = [".".join(map(str, keys[: end + 1])) for end in range(len(keys))]
     return any(selected(path, patterns) for path in (*paths, f"{paths[-1]}."))
-
-
-def _occurrence(value: IdleValue) -> Occurrence:
-    location, holder, field = value.place
-    name = fields.spell(value.keys)
-    return Occurrence(
-        value.why,
-        "warning",
-        INSTALL,
-        holder,
-        field,
-        cause={"value": name},
-        evidence={"other": value.other, "chart": value.chart},
-        key=f"{value.why} {name}",
-        location=location,
-        release=value.release,
-        subject=value.subject,
-    )
 
 
 def across(overview: Overview, policy: Policy) -> Iterator[tuple[Scenario, Occurrence]]:
@@ -152,6 +141,14 @@ MESSAGES: Messages = {
         + (f" on {facts['other']}" if facts["other"] else ""),
         "A template still reads it. Check the conditions and defaults around that, or delete the value.",
         _details(facts),
+    ),
+    "unlanded": lambda facts: Message(
+        f"{facts['value']} no longer has any effect" + (f" on {facts['other']}" if facts["other"] else ""),
+        "A template still reads it. Check the conditions and defaults around that.",
+    ),
+    "moved": lambda facts: Message(
+        f"{facts['value']} now lands in {facts['now']}, and no longer in {facts['was']}",
+        "Check the indentation, and whether new lines stand between the value and its key.",
     ),
     "overruled": lambda facts: Message(
         f"{facts['value']} is turned on, but has no effect",

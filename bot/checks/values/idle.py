@@ -8,11 +8,12 @@ from bot.checks import Change
 from bot.checks.values.effects import Effects
 from bot.checks.values.ignored import Ignored
 from bot.checks.values.model import IdleValue, ValuePlace, ValuesReview
+from bot.checks.values.moved import moved
 from bot.checks.values.release import Comparison, Values
 from bot.checks.values.written import written
 from bot.git.tree import Tree
 from bot.kube.objects import Ref
-from bot.model.findings import Location
+from bot.model.findings import Location, Occurrence
 from bot.model.snapshot import Cluster, Node, Rehearsal, Snapshot
 
 
@@ -30,11 +31,29 @@ def review(change: Change) -> ValuesReview:
         # A release that did not render at the base had its values all the same.
         if id in before or id not in base.children:
             idle += Comparison(before.get(id), release, change.adds_scenario, install.is_unknown).idle()
-        # In a derived scenario, nobody has set the switches.
-        if id in before and not change.head.scenario.origin:
+        if id in before:
             idle += Ignored(before[id], release).idle()
         files.update(layer.file for layer in (release.defaults, *release.layers))
     return ValuesReview(tuple(_in_every_release(idle, install)), tuple(sorted(filter(None, files))))
+
+
+def followed(change: Change) -> Iterator[Occurrence]:
+    """In a derived scenario: the invented values that land elsewhere than at the base, or nowhere."""
+    if not (change.base and change.base_files):
+        return
+    old, new = (one.get("install") for one in (change.base, change.head))
+    invented = [one for one in change.base.scenario.made_up if one.kind == "invented" and one.value]
+    if not (invented and old and new):
+        return
+    base = _releases(change, change.base, change.base_files)[None]
+    head = _releases(change, change.head, change.head_files)[None]
+    for value in invented:
+        yield from moved(value, (old, new), (base.reads, head.reads))
+    for one in Ignored(base, head, tuple(value.keys for value in invented)).idle():
+        actions = sorted(head.reads.actions_at(tuple(map(str, one.keys))), key=lambda action: action.number)
+        paths = head.node.chart.paths if head.node.chart else {}
+        lines = (Location(paths[at.scope.file], at.line) for at in actions if at.scope.file in paths)
+        yield one._replace(why="unlanded", place=ValuePlace(next(lines, None))).occurrence
 
 
 def _in_every_release(idle: list[IdleValue], install: Snapshot) -> Iterator[IdleValue]:

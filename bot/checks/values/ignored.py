@@ -31,6 +31,7 @@ MOST = 6  # suspects of one release that get renders of their own
 class Ignored:
     base: Values
     head: Values
+    only: tuple[Keys, ...] = ((),)  # the values to follow, with all that is below them
 
     def idle(self) -> Iterator[IdleValue]:
         if self.base.contents == self.head.contents or not self._kept or not self._losses:
@@ -82,7 +83,9 @@ class Ignored:
         return {
             keys: value
             for keys, value in self._given.items()
-            if value == at(self.base.given, keys) and value != at(self.head.defaults.values, keys)
+            if value == at(self.base.given, keys)
+            and value != at(self.head.defaults.values, keys)
+            and any(keys[: len(one)] == one for one in self.only)
         }
 
     @cached_property

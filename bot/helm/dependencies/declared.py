@@ -13,6 +13,7 @@ from bot.helm import values
 from bot.helm.chart import repository_file
 from bot.kube import documents
 from bot.kube.objects import dig, mappings_at
+from bot.model import made_up
 from bot.model.chart_file import ChartFile
 from bot.model.scenario import Scenario
 from bot.plumbing.errors import BadInput
@@ -71,7 +72,13 @@ def local_folders(tree: Tree, chart: str) -> list[str]:
 def turned_off(tree: Tree, scenario: Scenario) -> frozenset[str]:
     """The dependencies that the scenario's values switch off, whatever their own defaults may be."""
     paths = filter(tree.is_file, (join(scenario.chart, "values.yaml"), *scenario.values))
-    given = values.merged([*(values.of_file(tree.read(path)) for path in paths), values.of_set(scenario.set)])
+    given = values.merged(
+        [
+            *(values.of_file(tree.read(path)) for path in paths),
+            values.of_set(scenario.set),
+            made_up.layer(scenario.made_up),
+        ]
+    )
     listed = declared_in(tree, scenario.chart)
     # Helm takes the first of a condition's paths that is set, and the dependency itself may set any.
     on = {each.name for each in listed if dig(given, *each.condition.split(",")[0].split(".")) is not False}

@@ -1,0 +1,55 @@
+"""Made-up values that land in another field than at the base. Each is distinct, so it can be followed."""
+
+from collections.abc import Iterator
+
+from bot.kube import fields, kinds
+from bot.kube.fields import FieldPath
+from bot.kube.objects import Resource
+from bot.kube.validation.schemas import schema_at
+from bot.model.findings import Occurrence
+from bot.model.made_up import MARKER, MadeUp
+from bot.model.snapshot import Snapshot
+from bot.model.steps import INSTALL
+from bot.templates.pieces import Piece
+from bot.templates.reads import Reads
+
+
+def moved(
+    value: MadeUp, snapshots: tuple[Snapshot, Snapshot], reads: tuple[Reads, Reads]
+) -> Iterator[Occurrence]:
+    """Both come as base and head. If the change edits the actions that read it, the move may be meant."""
+    before, after = (_wording(one.actions_at(value.keys)) for one in reads)
+    if not before or before != after:
+        return
+    markers = set(MARKER.findall(value.text))
+    for ref, resource in snapshots[1].by_ref.items() if markers else ():
+        earlier = snapshots[0].by_ref.get(ref)
+        if not earlier or earlier.body == resource.body:
+            continue
+        old, new = _places(earlier, markers), _places(resource, markers)
+        # A field that Kubernetes does not have was no place to stay in.
+        left = [name for name in old if name not in new and _exists(earlier, old[name])]
+        arrived = [name for name in new if name not in old]
+        if left and arrived:
+            cause = {"value": fields.spell(value.keys), "was": left[0], "now": arrived[0]}
+            found = Occurrence("moved", "warning", INSTALL, cause=cause, key=f"moved {cause['value']}")
+            yield found.on(resource).pointing(new[arrived[0]])
+
+
+def _wording(actions: set[Piece]) -> list[str]:
+    return sorted(one.text for one in actions)
+
+
+def _places(resource: Resource, markers: set[str]) -> dict[str, FieldPath]:
+    """The fields that hold a marker, by their path without indexes and made-up keys."""
+    found: dict[str, FieldPath] = {}
+    for path, leaf in fields.leaves(fields.readable(resource.body)):
+        if not markers.isdisjoint(MARKER.findall(str(leaf))):
+            keys = tuple(key for key in path if isinstance(key, str) and not MARKER.search(key))
+            found.setdefault(fields.spell(keys), path)
+    return found
+
+
+def _exists(resource: Resource, path: FieldPath) -> bool:
+    whole, field = (schema_at(resource.api_version, resource.ref.kind, kinds.NEWEST, at) for at in ((), path))
+    return whole is None or field is not None

@@ -1,0 +1,73 @@
+"""Whether a fault under made-up values is the chart's, or comes from what daytwo invented."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bot.kube import fields, kinds
+from bot.kube.fields import MISSING, FieldPath
+from bot.kube.objects import Resource
+from bot.kube.validation.schemas import schema_at
+from bot.model.findings import Occurrence
+from bot.model.made_up import MARKER, MadeUp
+from bot.model.snapshot import Rehearsal
+
+
+def rests_on(found: Occurrence, head: Rehearsal) -> list[MadeUp]:
+    """The values whose content is at fault, or may be. Where the chart puts them is its own doing."""
+    snapshot = head.get(str(found.step))
+    resource = (
+        snapshot.by_ref.get(found.pointer.object or found.object) if snapshot and found.object else None
+    )
+    said, path = repr(found.cause), found.pointer.field or found.field
+    return [
+        one
+        for one in head.scenario.made_up
+        if one.kind in ("invented", "tested")
+        and (_is_at(one, resource, path, said) if resource and path else _markers(one.text) & _markers(said))
+    ]
+
+
+def lands(values: Sequence[MadeUp], side: Rehearsal | None) -> bool:
+    """Whether that side is given them all, and prints them."""
+    install = side and side.get("install")
+    if not install or not all(one.is_known for one in values):
+        return False
+    printed = repr([fields.readable(one.body) for one in install.objects])
+    texts = [[str(leaf) for _, leaf in fields.leaves(one.value) if leaf] for one in values]
+    return all(any(text in printed for text in each) for each in texts if each)
+
+
+def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> bool:
+    body, ours = fields.readable(resource.body), list(_parts(made_up.value))
+
+    def is_ours(value: Any) -> bool:
+        is_marked = isinstance(value, str) and _markers(value) & _markers(made_up.text)
+        return bool(is_marked) or any(value == one or str(value) == str(one) for one in ours)
+
+    *above, here = (fields.get(body, path[:end]) for end in range(len(path) + 1))
+    siblings = next((one for one in ours if isinstance(one, dict) and path[-1] in one), {})
+    if isinstance(above[-1], dict) and here is not MISSING and not siblings.keys() <= above[-1].keys():
+        return False  # the chart has torn a mapping apart
+    if _markers(made_up.text) & _markers(said + repr(path)) or any(one and is_ours(one) for one in above):
+        return True
+    if _is_unknown(resource, path):
+        return False
+    if here is MISSING or not here:  # a value that goes with ours may be lacking
+        return not made_up.value or any(is_ours(part) for part in _parts(above[-1]) if part)
+    near = (item for holder in (above[-1], here) if isinstance(holder, dict) for item in holder.items())
+    return is_ours(here) or any(key in said and key != path[-1] and is_ours(value) for key, value in near)
+
+
+def _is_unknown(resource: Resource, path: FieldPath) -> bool:
+    known = [schema_at(resource.api_version, resource.ref.kind, kinds.NEWEST, at) for at in (path[:-1], path)]
+    return "properties" in (known[0] or {}) and known[1] is None
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _parts(item)
+
+
+def _markers(text: str) -> set[str]:
+    return {one[-4:].lower() for one in MARKER.findall(text)}
