@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.analysis import immutable
 from bot.analysis.immutable import FieldChange, ImmutableField
 from bot.analysis.updates import Update
-from bot.kube import fields, kinds, quantities, workloads
+from bot.kube import fields, kinds, quantities, validation, workloads
 from bot.kube.fields import MISSING, FieldPath
 from bot.kube.objects import Body, Ref, dig, is_kustomization, mapping_at
 from bot.model.findings import Severity
@@ -14,6 +14,7 @@ from bot.model.snapshot import Snapshot
 
 _SIZE = ("spec", "resources", "requests", "storage")
 _IF_CLIENT_SIDE = "; if Helm 3 or Flux before 2.8 installed the release, set `apply: client` in .daytwo.yaml"
+_WITHOUT_RESIZER = ("kubernetes.io/no-provisioner", "rancher.io/local-path")
 _SCHEDULING = (
     "spec.nodeSelector",
     "spec.tolerations",
@@ -52,6 +53,17 @@ def surroundings(snapshot: Snapshot) -> Surroundings:
 
 
 def refusals(update: Update, around: Surroundings, extra: Iterable[ImmutableField] = ()) -> Iterator[Refusal]:
+    for refusal in _refusals(update, around, extra):
+        sent = [
+            one for one in refusal.changes if not any(immutable.is_within(one[0], at) for at in update.kept)
+        ]
+        if sent:
+            yield refusal._replace(changes=sent)
+
+
+def _refusals(
+    update: Update, around: Surroundings, extra: Iterable[ImmutableField] = ()
+) -> Iterator[Refusal]:
     ref = update.new.ref
     definition = around.definitions.get((ref.cluster, ref.group, ref.kind))
     by_schema = list(_custom(update, definition)) if definition else []
@@ -94,16 +106,30 @@ def _unselected(update: Update) -> Iterator[Refusal]:
 
 
 def _custom(update: Update, definition: Body) -> Iterator[Refusal]:
+    """By the transition rules of a CRD. Those that freeze a field are told with the values that differ."""
     if (
         fields.is_same(update.written, update.new.body)
         or update.live.get("apiVersion") != update.new.api_version
     ):
         return
-    if version := kinds.crd_versions(definition).get(update.new.api_version.rpartition("/")[2]):
-        schema = mapping_at(version, "schema")
-        old, new = (immutable.with_schema_defaults(schema, body) for body in (update.live, update.result))
-        for path, changes in immutable.by_schema(schema, old, new):
-            yield Refusal(path, changes, "cannot change, by a rule of its CRD")
+    version = kinds.crd_versions(definition).get(update.new.api_version.rpartition("/")[2])
+    if not version:
+        return
+    schema = mapping_at(version, "schema")
+    old, new = (immutable.with_schema_defaults(schema, body) for body in (update.live, update.result))
+    frozen = dict(immutable.by_schema(schema, old, new))
+    yield from (
+        Refusal(path, changes, "cannot change, by a rule of its CRD") for path, changes in frozen.items()
+    )
+    of_any_object = validation.refusals(update.result, update.kube, definition)
+    for one in validation.refusals(update.result, update.kube, definition, update.live):
+        is_told = one in of_any_object or any(immutable.is_within(path, one.path) for path in frozen)
+        if not is_told and not (one.when == "client-side" and update.server_side):
+            changes = list(fields.differences(fields.get(old, one.path), fields.get(new, one.path), one.path))
+            is_certain = one.when in ("always", "client-side")
+            yield Refusal(
+                one.path, changes, one.cause, "error" if is_certain else "warning", "keep to that rule"
+            )
 
 
 def _service(update: Update, _: Surroundings) -> Iterator[Refusal]:
@@ -189,6 +215,17 @@ def _claim(update: Update, around: Surroundings) -> Iterator[Refusal]:
         yield Refusal(
             _SIZE, _change(update, *_SIZE), "cannot grow: its class allows no expansion", remedy=remedy
         )
+    elif old and new and new > old and _is_static(update, storage):
+        remedy = "keep the size, or enlarge the volume by hand and have this waived"
+        cause = "grows, but nothing may be there to resize its volume"
+        yield Refusal(_SIZE, _change(update, *_SIZE), cause, "warning", remedy)
+
+
+def _is_static(update: Update, storage: Body | None) -> bool:
+    """Whether a claim's volume was made by hand, or by a provisioner that has no resizer."""
+    if storage:
+        return storage.get("provisioner") in _WITHOUT_RESIZER
+    return any(dig(update.new.body, "spec", key) for key in ("volumeName", "selector"))
 
 
 def _marked_immutable(update: Update, _: Surroundings) -> Iterator[Refusal]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from operator import or_
 from typing import NamedTuple
 
 from bot.analysis.changes.comparing import between
 from bot.analysis.edits import Edits
 from bot.checks import Change
+from bot.deployers import catalogs
 from bot.deployers.charts import Charts
 from bot.deployers.context import Context
 from bot.git.traced import TracedTree
@@ -132,26 +133,22 @@ class ScenarioRun:
         old, new = with_values(self._job.base or self.scenario, self.scenario, values, upgrades)
         sides = {name: (side, new if name == "head" else old) for name, (side, _) in self._sides.items()}
         run = ScenarioRun(self._plan, Job(old, new, 0), sides)
-        run.renderer, run.trees, run._charts, run._base_tree = (
-            self.renderer,
-            self.trees,
-            self._charts,
-            self._base_tree,
-        )
+        run.renderer, run._charts = self.renderer, self._charts
+        run.trees, run._base_tree = self.trees, self._base_tree
         return run
 
     def outline(self) -> bool:
-        """Reads all that the cluster would, and builds little. False if it cannot tell all that that is."""
-        self._is_outline, self._selection = True, Selection()
+        """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
+        self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
-        failures = (
-            [node.failure for node in install.nodes if node.failure]
-            if install and not install.failure
-            else None
-        )
-        return failures is not None and not any(
-            one.is_unknowable or (one.is_certain and not one.field) for one in failures
-        )
+        if not install or install.failure:
+            return False
+        chart = install.root.chart
+        # A chart that can tell its later releases from the first may name other nodes then.
+        if chart and (chart.usage.traits & {"revision", "number", "lookup"} or not install.children):
+            return False
+        failures = (node.failure for node in install.nodes if node.failure)
+        return not any(one.is_unknowable or (one.is_certain and not (one.field or chart)) for one in failures)
 
     def _compared(
         self, placed: Mapping[str, list[Placement]], results: dict[str, SideResult], is_unchanged: bool
@@ -210,13 +207,15 @@ class ScenarioRun:
     def change(self, side: str, rehearsal: Rehearsal, base: Rehearsal | None) -> Change:
         base = base if side == "head" else None
         files = self.trees["base"] if base else None
-        change = Change(rehearsal, base, self.trees[side], files, self._load, self.memo, not self._job.base)
-        usual = [one for one in self.scenario.made_up if one.kind != "name"]
-        if len(usual) == len(self.scenario.made_up):
-            return change
-        return replace(
-            change, usual_names=lambda: self.with_values(usual)._side(side).render(STEPS["install"])
-        )
+        tree, is_added = self.trees[side], not self._job.base
+        definition = cache(partial(catalogs.definition, self.scenario.schemas, tree, self._charts[side]))
+        usual = partial(self._under_usual_names, side)
+        return Change(rehearsal, base, tree, files, self._load, self.memo, definition, is_added, usual)
+
+    def _under_usual_names(self, side: str) -> Snapshot | None:
+        rest = [one for one in self.scenario.made_up if one.kind != "name"]
+        is_renamed = len(rest) < len(self.scenario.made_up)
+        return self.with_values(rest)._side(side).render(STEPS["install"]) if is_renamed else None
 
     def _policies(self, side: str, only: Policy | None) -> list[Policy]:
         policies = (one for one in self._plan.policies.values() if not only or one.id == only.id)

@@ -15,24 +15,25 @@ from bot.kube.objects import Body, Resource, mapping_at, mappings_at, text_at
 from bot.model.chart_file import ChartFile
 from bot.model.request import ChartSource, ReleaseRequest, ValuesLayer
 from bot.plumbing.errors import BadInput, OutOfReach
+from bot.plumbing.memoize import by_content
 
 # The commit differs between the two sides, and is no part of the change.
 _REVISION = "c0ffee0123456789c0ffee0123456789c0ffee01"
 _GLOB = re.compile(r"\*\*/|\*|\?|\[[^\]\\\[]+\]")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 _MOST_WILDCARDS = 6
+_documents = by_content(documents.load_all)
 
 Files = Tree | Mapping[str, ChartFile] | None  # a repository, a packaged chart, or one that is not fetched
 
 
 def packaged_chart(source: Body) -> ChartSource:
-    """In a chart repository or a registry. Argo CD spells a registry with no scheme."""
+    """In a chart repository or a registry. An oci:// address is pulled as it is written, without `chart`."""
     url, chart = text_at(source, "repoURL").rstrip("/"), text_at(source, "chart")
-    if url.startswith("oci://"):
-        chart = "" if url.endswith(f"/{chart}") else chart
-    return ChartSource(
-        url if "://" in url else f"oci://{url}", chart, text_at(source, "targetRevision") or "*"
-    )
+    version = text_at(source, "targetRevision") or "*"
+    if "://" not in url:
+        return ChartSource(f"oci://{url}/{chart}", "", version)
+    return ChartSource(url, "" if url.startswith("oci://") else chart, version)
 
 
 def expanded(given: str, owner: Resource, source: Body) -> str:
@@ -83,6 +84,7 @@ class HelmSource:
             merged,
             tuple(assignments.values()),
             unknown=tuple(unknown),
+            without_schema=("install", "upgrade") if helm.get("skipSchemaValidation") else (),
             layers=tuple(layers),
             version_at=(self.owner, (*self.at, "targetRevision" if chart.url else "path")),
         )
@@ -151,7 +153,7 @@ def _matching(files: Tree | Mapping[str, ChartFile], path: str) -> list[str]:
 
 def _parsed(content: bytes, name: str) -> Body:
     try:
-        layers = documents.load_all(content)
+        layers = _documents(content)
     except BadInput as error:
         raise BadInput(f"{name} is not YAML: {error}") from None
     if not all(isinstance(layer, dict) for layer in layers):

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from bot.kube import formats
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body
-from bot.kube.validation import constraints, formats, others, pods, schemas, workloads
+from bot.kube.validation import constraints, others, pods, schemas, workloads
 from bot.kube.validation.constraints import Constraint
 from bot.kube.validation.refusal import Rule
 from bot.kube.validation.walk import Walk, is_placeholder
@@ -17,9 +18,9 @@ _FREE = Constraint()
 class BuiltIn(Walk):
     """The server decodes these into Go's types, where null is the same as absent."""
 
-    def __init__(self, kube: str) -> None:
+    def __init__(self, kube: str, rules: dict[str, Rule] = RULES) -> None:
         super().__init__(schemas.is_shipped(kube))
-        self.kube = kube
+        self.kube, self.rules = kube, rules
 
     def record(self, value: Any, name: str, path: FieldPath) -> None:
         if type(value) is not dict:
@@ -35,7 +36,7 @@ class BuiltIn(Walk):
             if value.get(key) in (None, "", []) and not self.is_refused((*path, key)):
                 self.missing(key, path)
         if self.doubts == doubts:
-            rule = RULES.get(name)
+            rule = self.rules.get(name)
             for refusal in (*demands.among_fields(value), *(rule(value) if rule else ())):
                 self.found.append(refusal._replace(path=(*path, *refusal.path)))
 
