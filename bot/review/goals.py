@@ -49,7 +49,7 @@ def of_lines(old: Changed, new: Changed) -> Iterator[Goal]:
 
 def of_neighbours(new: Changed) -> Iterator[Goal]:
     """The blocks nearest to the changed lines, which those may cut in two or run into."""
-    for scope in dict.fromkeys(one.scope for one in new.pieces):
+    for scope in dict.fromkeys(one.scope for one in new.pieces if not one.scope.file.endswith("NOTES.txt")):
         edited = {one.number for one in new.pieces if one.scope is scope}
         blocks = (one for one in scope.pieces if one.opens and one.number not in edited and not one.otherwise)
         nearest = sorted(blocks, key=lambda block: min(abs(block.number - one) for one in edited))

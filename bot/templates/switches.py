@@ -14,7 +14,7 @@ from bot.kube import fields
 from bot.kube.fields import MISSING
 from bot.kube.fields import FieldPath as Path
 from bot.kube.objects import Body
-from bot.model.made_up import Kind, marker, placed
+from bot.model.made_up import Kind, placed
 from bot.templates import expressions
 from bot.templates.evaluation import FUNCTIONS
 from bot.templates.expressions import Call, Expression, Literal, Selection
@@ -157,6 +157,10 @@ class Conditions:
         function, arguments = call
         if function in ("not", "empty", *_SAME_TRUTH) and len(arguments) == 1:
             return self._make(arguments[0], truth == (function in _SAME_TRUTH), at, way)
+        if function == "hasKey" and (path := self._path(Call("get", arguments), at, way)):
+            if (fields.get(way.values, path) is not MISSING) == truth:
+                return way.keeping(path)
+            return self._first(path, self._choices(path) if truth else (), way)
         if function == "tpl" and arguments:
             return self._make(arguments[0], truth, at, way)
         if function in ("and", "or", "default", "coalesce", "concat", "merge", "mergeOverwrite"):
@@ -244,21 +248,18 @@ def _tries(value: Any, words: list[str], meant: Sequence[Choice]) -> Iterator[Ch
     if isinstance(value, bool) or (value is None and {"true", "false"}.intersection(words)):
         yield from (Choice(True), Choice(False))
         return
-    yield from (one for one in meant if one.kind != "invented")
+    yield from (one for one in meant if one.kind != "invented" and not isinstance(one.value, dict))
     for word in words:
         if re.fullmatch(r"-?[0-9]{1,9}", word) and not isinstance(value, list | dict):
             numbers = (int(word), int(word) + 1, int(word) - 1)
             yield from (Choice(str(one) if value and isinstance(value, str) else one) for one in numbers)
-    yield from meant
-    for word in filter(None, words):
-        if isinstance(value, list):
-            yield Choice([*value, word])
-        elif isinstance(value, dict):
-            yield Choice(
-                {**value, word: marker(word)}, "invented", [{**value, word: one} for one in (1, [1])]
-            )
-        else:
-            yield Choice(word, "switch" if word[0].isalnum() and word[-1].isalnum() else "invented")
+    # A mapping that has entries is a part of the chart, and no value to be replaced.
+    yield from () if value and isinstance(value, dict) else meant
+    for word in filter(None, words if not isinstance(value, dict) else ()):
+        is_whole = word[0].isalnum() and word[-1].isalnum()
+        yield Choice(
+            [*value, word] if isinstance(value, list) else word, "switch" if is_whole else "invented"
+        )
     if value:
         yield _emptied(value)
 
