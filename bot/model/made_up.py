@@ -15,7 +15,8 @@ from bot.kube.objects import Body
 # name       another name for the release or its objects
 Kind = Literal["switch", "tested", "invented", "name"]
 
-RELEASE_NAME = ("", "Release", "Name")  # in place of a value's keys
+# In place of a value's keys. The second is followed by an API that the cluster is to serve.
+RELEASE_NAME, API = ("", "Release", "Name"), ("", "Capabilities")
 MARKER = re.compile(r"(?i)example[-_][0-9a-f]{4}\b")
 _MOST_NAMED = 4
 
@@ -53,8 +54,14 @@ def marker(*place: object) -> str:
 def layer(made_up: Iterable[MadeUp]) -> Body:
     found: Body = {}
     for one in sorted(made_up, key=lambda one: len(one.keys)):
-        found = found if one.keys == RELEASE_NAME else placed(found, one.keys, one.value)
+        found = placed(found, one.keys, one.value) if one.keys[0] else found
     return found
+
+
+def apis(made_up: Iterable[MadeUp]) -> list[tuple[str, str]]:
+    """Each as a version and a kind. Any kind will do for a template that asks only for the version."""
+    asked = ([*one.keys[-1].split("/"), "Example"] for one in made_up if one.keys[:-1] == API)
+    return [(f"{group}/{version}", kind) for group, version, kind, *_ in asked]
 
 
 def placed(tree: Any, path: fields.FieldPath, value: Any) -> Any:

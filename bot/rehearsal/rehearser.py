@@ -16,7 +16,7 @@ from bot.helm.release import LoadedChart, plain_objects
 from bot.helm.renderer import Variant
 from bot.kube import kinds
 from bot.kube.objects import Resource
-from bot.model import names, stamps
+from bot.model import made_up, names, stamps
 from bot.model.scenario import Scenario
 from bot.model.snapshot import Cluster, Failure, Node, Rehearsal, Release, Snapshot, Walked
 from bot.model.steps import INSTALL, LIFE, STEPS, Step, StepId, repeat
@@ -214,6 +214,7 @@ class Rehearser:
         crds = chart.crds(self.scenario.namespace)
         before = cluster.with_crds(before, Node(deployer, None, crds, release))
         installed = [guessed_kind(fixture.api_version, fixture.ref.kind) for fixture in fixtures]
+        installed += [guessed_kind(*api) for api in made_up.apis(self.scenario.made_up)]
         installed += [
             kind for kind in kinds.known() if deployer.api_group and kind.group.endswith(deployer.api_group)
         ]

@@ -33,8 +33,11 @@ def lands(values: Sequence[MadeUp], side: Rehearsal | None) -> bool:
     if not install or not all(one.is_known for one in values):
         return False
     printed = repr([fields.readable(one.body) for one in install.objects])
-    texts = [[str(leaf) for _, leaf in fields.leaves(one.value) if leaf] for one in values]
-    return all(any(text in printed for text in each) for each in texts if each)
+
+    def texts(one: MadeUp) -> list[str]:
+        return MARKER.findall(one.text) or [str(leaf) for _, leaf in fields.leaves(one.value) if leaf]
+
+    return all(any(text in printed for text in each) for each in map(texts, values) if each)
 
 
 def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> bool:

@@ -16,7 +16,7 @@ from bot.kube import fields
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body
 from bot.model import made_up, steps
-from bot.model.made_up import RELEASE_NAME, MadeUp, marker
+from bot.model.made_up import API, RELEASE_NAME, MadeUp, marker
 from bot.model.scenario import Scenario
 from bot.review import goals
 from bot.review.goals import Goal
@@ -167,6 +167,8 @@ class _Explorer:
         return tuple(found.values())
 
     def _base_knows(self, draft: _Draft, keys: tuple[str, ...], choice: Choice) -> bool:
+        if keys[:-1] == API:
+            return True
         if choice.kind == "switch" and isinstance(choice.value, str):
             return any(f'"{choice.value}"' in one.pipeline for one in self._old.templates.pieces)
         return fields.get(draft.base, keys) is not fields.MISSING or bool(

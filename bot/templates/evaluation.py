@@ -42,6 +42,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _ordering(getattr(operator, name)) for name in ("lt", "le", "gt", "ge")},
     **dict.fromkeys(("int", "int64", "float64", "atoi"), lambda value: int(_number(value))),
     **dict.fromkeys(("kindIs", "typeIs"), _is_of_kind),
+    "kindOf": lambda value: next(kind for kind in _KINDS if _is_of_kind(kind, value)),
     "toString": text,
     "lower": lambda value: text(value).lower(),
     "upper": lambda value: text(value).upper(),

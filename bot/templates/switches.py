@@ -10,11 +10,11 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bot.kube import fields
+from bot.kube import fields, kinds
 from bot.kube.fields import MISSING
 from bot.kube.fields import FieldPath as Path
 from bot.kube.objects import Body
-from bot.model.made_up import Kind, placed
+from bot.model.made_up import API, Kind, placed
 from bot.templates import expressions
 from bot.templates.evaluation import FUNCTIONS
 from bot.templates.expressions import Call, Expression, Literal, Selection
@@ -141,6 +141,10 @@ class Conditions:
             return way if (expression.text not in ("", "false", "nil", "0")) == truth else None
         if declared := self._declaration(expression, at):
             return self._make(declared.piece.expression, truth, declared, way)
+        if len(given := self._assignments(expression, at)) > 1:
+            ways = (self._giving(one, way) for one in given)
+            found = best(ways) if truth else self._make(given[0].piece.expression, False, given[0], way)
+            return (found or way).doubted()
         if not (path := self._path(expression, at, way)):
             return self._call(expression, truth, at, way) if isinstance(expression, Call) else way.doubted()
         value = way.at(path)
@@ -155,12 +159,10 @@ class Conditions:
 
     def _call(self, call: Call, truth: bool, at: _At, way: Way) -> Way | None:
         function, arguments = call
+        if function in ("append", "prepend") and truth:
+            return way
         if function in ("not", "empty", *_SAME_TRUTH) and len(arguments) == 1:
             return self._make(arguments[0], truth == (function in _SAME_TRUTH), at, way)
-        if function == "hasKey" and (path := self._path(Call("get", arguments), at, way)):
-            if (fields.get(way.values, path) is not MISSING) == truth:
-                return way.keeping(path)
-            return self._first(path, self._choices(path) if truth else (), way)
         if function == "tpl" and arguments:
             return self._make(arguments[0], truth, at, way)
         if function in ("and", "or", "default", "coalesce", "concat", "merge", "mergeOverwrite"):
@@ -173,11 +175,23 @@ class Conditions:
         if scopes := self._templates.defines.get(call.included):
             dot = self._flows.value(arguments[-1], at.piece, at.dot)
             printing = (piece for piece in scopes[0].pieces if piece.prints)
-            ways = (self._printing(_At(piece, dot, at.depth + 1), way) for piece in printing)
+            ways = (self._giving(_At(piece, dot, at.depth + 1), way) for piece in printing)
             return best(ways) if truth else way.doubted()
+        return self._asked(call, truth, at, way)
+
+    def _asked(self, call: Call, truth: bool, at: _At, way: Way) -> Way | None:
+        function, arguments = call
+        if function == "hasKey" and (path := self._path(Call("get", arguments), at, way)):
+            if (fields.get(way.values, path) is not MISSING) == truth:
+                return way.keeping(path)
+            return self._first(path, self._choices(path) if truth else (), way)
+        if api := _custom_api(call):
+            path, is_served = (*API, api), bool(way.at((*API, api)))
+            return way.keeping(path) if is_served == truth else way.setting(path, Choice(truth))
         return self._compared(call, truth, at, way)
 
-    def _printing(self, at: _At, way: Way) -> Way | None:
+    def _giving(self, at: _At, way: Way) -> Way | None:
+        """To run a piece, and have it give something."""
         found = self._reach(at, way)
         return found and (self._make(at.piece.expression, True, at, found) if at.piece.is_action else found)
 
@@ -215,11 +229,19 @@ class Conditions:
 
     def _declaration(self, variable: Expression, at: _At) -> _At | None:
         """Of a plain variable that is given a value once."""
+        given = self._assignments(variable, at)
+        return given[0] if len(given) == 1 else None
+
+    def _assignments(self, variable: Expression, at: _At) -> list[_At]:
         if not isinstance(variable, Selection) or variable.keys or variable.of in (".", "$"):
-            return None
-        given = [one for one in at.piece.scope.pieces if variable.of in one.variables]
-        is_plain = len(given) == 1 and not given[0].opens and given[0].number < at.piece.number
-        return _At(given[0], at.dot, at.depth + 1) if is_plain else None
+            return []
+        given = [
+            one
+            for one in at.piece.scope.pieces
+            if variable.of in one.variables and one.number < at.piece.number
+        ]
+        last = max((index for index, one in enumerate(given) if one.declares), default=0)
+        return [] if given and given[last].opens else [_At(one, at.dot, at.depth + 1) for one in given[last:]]
 
     def _path(self, expression: Expression, at: _At, way: Way) -> Path:
         """Within the values, if the expression is one value and nothing else. A `range` is at its first."""
@@ -237,6 +259,19 @@ class Conditions:
                 return ()
             path += (key if key != ANY else 0 if isinstance(above, list) else next(iter(above or ())),)
         return path
+
+
+def _custom_api(call: Call) -> str:
+    """What `.Capabilities.APIVersions.Has` asks for, unless Kubernetes' version decides that."""
+    match call:
+        case Call("", (Selection(_, (*_, "APIVersions", "Has")), Literal(api))) if "/" in api:
+            return (
+                ""
+                if any(api.startswith(f"{one.group}/") for one in kinds.served(kinds.NEWEST))
+                or "." not in api
+                else api
+            )
+    return ""
 
 
 def _emptied(value: Any) -> Choice:

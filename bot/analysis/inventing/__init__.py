@@ -29,6 +29,7 @@ _FORMATS = {"quantity": "1", "byte": "ZXhhbXBsZQ==", "int-or-string": 1}
 _POD = ("spec", "template", "spec")
 # Where a key of a custom resource, or one in the wrong place, mostly has its namesake.
 _USUAL_PLACES = ((*_POD, "containers", 0), _POD, ("metadata",))
+_NUMBER = re.compile(r"(^p|P)ort$|Seconds$|[rR]eplicas$|Count$")
 _INDEX = re.compile(r"\$(i|j|n|_|idx|\w*[iI]ndex)")
 
 
@@ -82,7 +83,7 @@ class Inventor:
         elif functions & {"indent", "nindent"}:  # a text that holds YAML
             yield from (*(documents.dump(one).strip() for one in (*landed, *wholes) if one), *scalars)
         else:
-            is_number = functions & {"int", "int64", "add", "mul", "until"}
+            is_number = functions & {"int", "int64", "add", "mul", "until"} or _NUMBER.search(str(path[-1]))
             yield from (*[3] * bool(is_number), *(one for one in landed if type(one) in (str, int, bool)))
             yield from (*scalars, *wholes)
 
@@ -124,12 +125,17 @@ def _fitting(schemas: Schemas, seed: FieldPath, at: FieldPath = ()) -> Any:
         return [inner((*at, index)) for index in range(count)]
     if len(at) < _DEEPEST and (kind == "object" or "properties" in schema):
         known = mapping_at(schema, "properties")
-        plain = sorted(known, key=lambda key: (key != "name", mapping_at(known, key).get("type") != "string"))
+        plain = sorted(known, key=lambda key: (key != "name", *_cost(mapping_at(known, key))))
         keys = list(dict.fromkeys([*texts_at(schema, "required")[:4], *plain[: 1 if at[1:] else 2]]))
-        return {key: inner((*at, key)) for key in keys or [marker(*seed, *at, n) for n in range(count)]}
+        return {key: inner((*at, key)) for key in keys or [marker(*seed, *at, n, n) for n in range(count)]}
     if kind in ("integer", "number"):
         return schema["minimum"] + 1 if isinstance(schema.get("minimum"), int) else 3
     return True if kind == "boolean" else _FORMATS.get(str(schema.get("format")), marker(*seed, *at))
+
+
+def _cost(schema: Body) -> tuple[bool, ...]:
+    """A text or a number is the least likely to mean something that a rule objects to."""
+    return "enum" in schema, schema.get("type") != "string", schema.get("type") != "integer"
 
 
 def _two(value: Any, path: FieldPath) -> Any:

@@ -7,7 +7,7 @@ from functools import partial
 from bot.checks import Change
 from bot.checks.values.effects import Effects
 from bot.checks.values.ignored import Ignored
-from bot.checks.values.model import IdleValue, ValuePlace, ValuesReview
+from bot.checks.values.model import IdleValue, Keys, ValuePlace, ValuesReview
 from bot.checks.values.moved import moved
 from bot.checks.values.release import Comparison, Values
 from bot.checks.values.written import written
@@ -15,6 +15,8 @@ from bot.git.tree import Tree
 from bot.kube.objects import Ref
 from bot.model.findings import Location, Occurrence
 from bot.model.snapshot import Cluster, Node, Rehearsal, Snapshot
+from bot.templates import expressions
+from bot.templates.expressions import Selection
 
 
 def review(change: Change) -> ValuesReview:
@@ -49,11 +51,21 @@ def followed(change: Change) -> Iterator[Occurrence]:
     head = _releases(change, change.head, change.head_files)[None]
     for value in invented:
         yield from moved(value, (old, new), (base.reads, head.reads))
-    for one in Ignored(base, head, tuple(value.keys for value in invented)).idle():
+    # A further condition around a value is there to switch it off.
+    kept = tuple(one.keys for one in invented if not _deciding(base, one.keys) < _deciding(head, one.keys))
+    for one in Ignored(base, head, kept).idle():
         actions = sorted(head.reads.actions_at(tuple(map(str, one.keys))), key=lambda action: action.number)
         paths = head.node.chart.paths if head.node.chart else {}
         lines = (Location(paths[at.scope.file], at.line) for at in actions if at.scope.file in paths)
         yield one._replace(why="unlanded", place=ValuePlace(next(lines, None))).occurrence
+
+
+def _deciding(side: Values, keys: Keys) -> set[tuple[str, ...]]:
+    """What the conditions at and around a value's actions read."""
+    actions = side.reads.actions_at(keys)
+    conditions = (one for action in actions for one in (action, *action.conditions()) if one.opens)
+    parts = (part for one in conditions for part in expressions.parts(one.expression))
+    return {one.keys for one in parts if isinstance(one, Selection) and one.keys[-1:] not in ((), keys[-1:])}
 
 
 def _in_every_release(idle: list[IdleValue], install: Snapshot) -> Iterator[IdleValue]:

@@ -10,17 +10,17 @@ from bot.model.findings import Occurrence
 from bot.model.made_up import MARKER, MadeUp
 from bot.model.snapshot import Snapshot
 from bot.model.steps import INSTALL
-from bot.templates.pieces import Piece
 from bot.templates.reads import Reads
 
 
 def moved(
     value: MadeUp, snapshots: tuple[Snapshot, Snapshot], reads: tuple[Reads, Reads]
 ) -> Iterator[Occurrence]:
-    """Both come as base and head. If the change edits the actions that read it, the move may be meant."""
-    before, after = (_wording(one.actions_at(value.keys)) for one in reads)
-    if not before or before != after:
-        return
+    """Both come as base and head. A move is meant if the new field suits the value's name better.
+
+    Where the name tells nothing, it is meant if the change edits the actions that read the value.
+    """
+    before, after = (sorted(action.text for action in one.actions_at(value.keys)) for one in reads)
     markers = set(MARKER.findall(value.text))
     for ref, resource in snapshots[1].by_ref.items() if markers else ():
         earlier = snapshots[0].by_ref.get(ref)
@@ -30,14 +30,18 @@ def moved(
         # A field that Kubernetes does not have was no place to stay in.
         left = [name for name in old if name not in new and _exists(earlier, old[name])]
         arrived = [name for name in new if name not in old]
-        if left and arrived:
+        if (
+            left
+            and arrived
+            and (_suits(value, left[0]), before == after) > (_suits(value, arrived[0]), False)
+        ):
             cause = {"value": fields.spell(value.keys), "was": left[0], "now": arrived[0]}
             found = Occurrence("moved", "warning", INSTALL, cause=cause, key=f"moved {cause['value']}")
             yield found.on(resource).pointing(new[arrived[0]])
 
 
-def _wording(actions: set[Piece]) -> list[str]:
-    return sorted(one.text for one in actions)
+def _suits(value: MadeUp, field: str) -> bool:
+    return field.removesuffix(".name").rpartition(".")[2].lower() in value.keys[-1].lower()
 
 
 def _places(resource: Resource, markers: set[str]) -> dict[str, FieldPath]:
