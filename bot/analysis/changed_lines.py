@@ -77,7 +77,10 @@ class Changed:
                     yield old, new
 
     def start(self, scenario: Scenario) -> Way:
-        return Way(values_of(self._tree, scenario, self._memo))
+        given = values_of(self._tree, scenario, self._memo)
+        for one in scenario.made_up:
+            given = made_up.placed(given, one.keys, one.value)
+        return Way(given)
 
 
 def branch_of(piece: Piece) -> object:
@@ -93,7 +96,7 @@ def values_of(tree: Tree, scenario: Scenario, memo: Memo) -> Body:
     def merged() -> Body:
         paths = filter(tree.is_file, (join(scenario.chart, "values.yaml"), *scenario.values))
         layers = [memo(("values", tree.digest(path)), partial(read, path)) for path in paths]
-        return values.merged([*layers, values.of_set(scenario.set), made_up.layer(scenario.made_up)])
+        return values.merged([*layers, values.of_set(scenario.set)])
 
     return memo(("merged values", tree, scenario), merged)
 

@@ -1,5 +1,6 @@
 """Whether a fault under made-up values is the chart's, or comes from what daytwo invented."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -34,10 +35,12 @@ def lands(values: Sequence[MadeUp], side: Rehearsal | None) -> bool:
         return False
     printed = repr([fields.readable(one.body) for one in install.objects])
 
-    def texts(one: MadeUp) -> list[str]:
-        return MARKER.findall(one.text) or [str(leaf) for _, leaf in fields.leaves(one.value) if leaf]
+    def is_printed(one: MadeUp) -> bool:
+        if markers := MARKER.findall(one.text):
+            return any(text in printed for text in markers)
+        return all(str(leaf) in printed for _, leaf in fields.leaves(one.value) if leaf)
 
-    return all(any(text in printed for text in each) for each in map(texts, values) if each)
+    return all(map(is_printed, values))
 
 
 def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> bool:
@@ -58,7 +61,10 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
     if here is MISSING or not here:  # a value that goes with ours may be lacking
         return not made_up.value or any(is_ours(part) for part in _parts(above[-1]) if part)
     near = (item for holder in (above[-1], here) if isinstance(holder, dict) for item in holder.items())
-    return is_ours(here) or any(key in said and key != path[-1] and is_ours(value) for key, value in near)
+    words = re.findall(r"[0-9]+|[A-Za-z]+", here) if isinstance(here, str) else ()
+    return any(map(is_ours, (here, *words))) or any(
+        key in said and key != path[-1] and is_ours(value) for key, value in near
+    )
 
 
 def _is_unknown(resource: Resource, path: FieldPath) -> bool:

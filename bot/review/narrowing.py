@@ -117,7 +117,12 @@ def _reported(run: "ScenarioRun", judged: "Judged", sign: Hashable) -> list[Plac
 
 
 def _is_ours(placed: Placement, judged: "Judged") -> bool:
-    """Whether it rests on invented values, and the base does not show that those are sound."""
+    """Whether it rests on invented values, and the base does not show that those are sound.
+
+    So it is if the base has the very same fault in another object: these values lack something.
+    """
+    if placed.occurrence.field and _said(placed) in map(_said, judged.placed.get("base", ())):
+        return True
     values = blame.rests_on(placed.occurrence, judged.rehearsals["head"])
     is_sound = blame.lands(values, judged.rehearsals.get("base")) and not _base_has_its_like(placed, judged)
     return bool(values) and not is_sound
@@ -125,6 +130,10 @@ def _is_ours(placed: Placement, judged: "Judged") -> bool:
 
 def _base_has_its_like(placed: Placement, judged: "Judged") -> bool:
     return _sort(placed) in map(_sort, judged.placed.get("base", ()))
+
+
+def _said(placed: Placement) -> object:
+    return _sort(placed), placed.occurrence.step, placed.occurrence.cause, placed.occurrence.evidence
 
 
 def _sort(placed: Placement) -> Hashable:

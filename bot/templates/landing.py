@@ -46,6 +46,8 @@ def _landings(scope: Scope) -> dict[Piece, Landing]:
             if is_first and (line["dash"] or line["key"]):
                 around, awaits_value = _opened(around, line), not rest
                 kind = rest if line["key"] == "kind" and len(around) == 1 else kind
+            elif piece.text.startswith("---"):
+                around, kind = [], ""
             column = len(line["indent"])
         elif piece.prints:
             indent = _indent(piece)

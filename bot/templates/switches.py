@@ -14,7 +14,7 @@ from bot.kube import fields, kinds
 from bot.kube.fields import MISSING
 from bot.kube.fields import FieldPath as Path
 from bot.kube.objects import Body
-from bot.model.made_up import API, Kind, placed
+from bot.model.made_up import API, Kind, marker, placed
 from bot.templates import expressions
 from bot.templates.evaluation import FUNCTIONS
 from bot.templates.expressions import Call, Expression, Literal, Selection
@@ -198,16 +198,20 @@ class Conditions:
     def _compared(self, call: Call, truth: bool, at: _At, way: Way) -> Way | None:
         """Tries each value that it reads with the values that it names, and with those meant for that one."""
         paths: list[Path] = []
+        of_kind = any(one.function in ("kindIs", "typeIs", "kindOf") for one in expressions.calls(call))
         evaluate = partial(self._evaluate, call, at, paths)
         try:
             if bool(evaluate(way)) == truth:
-                return way.keeping(*paths)
+                return way if of_kind else way.keeping(*paths)
         except (LookupError, TypeError, ArithmeticError, RecursionError):
             # Few functions make something of nothing.
             return (self._filled(call, at, way) if truth else way).doubted()
-        words = [one.text for one in islice(expressions.parts(call), _MOST_PARTS) if isinstance(one, Literal)]
+        words = [
+            one.text for one in islice(expressions.parts(call), _MOST_PARTS) if isinstance(one, Literal)
+        ][::-1]
         for path in dict.fromkeys(paths):
-            for choice in _tries(way.at(path), words, self._choices(path)):
+            meant = self._choices(path)
+            for choice in (*meant, *_of_each_kind(path)) if of_kind else _tries(way.at(path), words, meant):
                 with suppress(LookupError, TypeError, ArithmeticError):
                     if (found := way.setting(path, choice)) and bool(evaluate(found)) == truth:
                         return found.keeping(*paths)
@@ -277,6 +281,11 @@ def _custom_api(call: Call) -> str:
 def _emptied(value: Any) -> Choice:
     """Helm merges mappings, so only null takes a default's entries away."""
     return Choice(None if isinstance(value, dict) else type(value)(), "invented")
+
+
+def _of_each_kind(path: Path) -> Iterator[Choice]:
+    one, two = marker(*path, 0), marker(*path, 1)
+    return (Choice(value, "invented") for value in (one, [one, two], {one: two, two: one}, 3, True, None))
 
 
 def _tries(value: Any, words: list[str], meant: Sequence[Choice]) -> Iterator[Choice]:

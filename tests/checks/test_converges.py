@@ -290,3 +290,20 @@ def test_chance_at_the_base_stays_existing_and_a_graver_cause_is_new(repo):
 )
 def test_only_a_call_that_is_not_sorted_follows_map_order(source, is_unsorted):
     assert ("order" in of_text(source, is_template=True).traits) == is_unsorted
+
+
+@pytest.mark.parametrize(
+    ("name", "policy", "spec", "expected"),
+    [
+        ("{{ .Release.Revision }}", "before-hook-creation", "{}", ["piles-up"]),
+        ("{{ randAlpha 6 | lower }}", "hook-failed", "{ttlSecondsAfterFinished: 86400}", ["piles-up"]),
+        ("{{ .Release.Revision }}", "hook-succeeded", "{}", []),
+        ("{{ .Release.Revision }}", "before-hook-creation", "{ttlSecondsAfterFinished: 60}", []),
+        ("1", "before-hook-creation", "{}", []),
+    ],
+)
+def test_a_hook_with_a_new_name_each_time_piles_up(repo, name, policy, spec, expected):
+    annotations = f"{{helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: {policy}}}"
+    job = f"apiVersion: batch/v1\nkind: Job\nspec: {spec}\nmetadata:\n  annotations: {annotations}\n"
+    repo.chart(f"{job}  name: migrate-{name}\n")
+    assert [one.code for one in repo.check(only=("converges",)).findings] == expected

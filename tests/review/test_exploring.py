@@ -2,70 +2,10 @@
 
 import pytest
 
+from bot.model.made_up import MadeUp
 from bot.model.scenario import Scenario
 from bot.review import exploring
-from bot.templates.pieces import Templates
-from bot.templates.switches import Conditions
 from tests.rehearsal.charts import config, config_map
-
-VALUES = {
-    "on": True,
-    "off": False,
-    "mode": "one",
-    "list": [],
-    "podLabels": {},
-    "commonLabels": {},
-    "worker": {"enabled": False, "probe": {"enabled": True}},
-}
-HELPERS = """
-{{ define "wanted" }}{{ if .Values.off }}yes{{ end }}{{ end }}
-"""
-
-
-def switches(template, helpers=HELPERS):
-    templates = Templates({"templates/a.yaml": template.encode(), "templates/_h.tpl": helpers.encode()})
-    piece = next(one for one in templates.pieces if one.text.strip() == "HERE")
-    way = Conditions(templates).way_to(piece, VALUES)
-    return way and {".".join(path): value for path, value in way.switches.items()}
-
-
-@pytest.mark.parametrize(
-    ("template", "expected"),
-    [
-        ("{{ if .Values.on }}HERE{{ end }}", {}),
-        ("{{ if .Values.on }}x{{ else }}HERE{{ end }}", {"on": False}),
-        ("{{ if .Values.on }}x{{ else if .Values.off }}HERE{{ end }}", {"on": False, "off": True}),
-        ("{{ if and .Values.off (not .Values.on) }}HERE{{ end }}", {"off": True, "on": False}),
-        ("{{ if or .Values.list .Values.off }}HERE{{ end }}", {"off": True}),
-        ("{{ if or .Values.off .Values.on }}HERE{{ end }}", {}),
-        ('{{ if or (lookup "v1" "Secret" "" "") .Values.off }}HERE{{ end }}', {"off": True}),
-        ('{{ if eq .Values.mode "two" }}HERE{{ end }}', {"mode": "two"}),
-        ('{{ if eq (.Values.off | toString) "true" }}HERE{{ end }}', {"off": True}),
-        ("{{ with .Values.worker }}{{ if .enabled }}HERE{{ end }}{{ end }}", {"worker.enabled": True}),
-        ("{{ $w := .Values.worker }}{{ if $w.enabled }}HERE{{ end }}", {"worker.enabled": True}),
-        ("{{ $off := not .Values.on }}{{ if $off }}HERE{{ end }}", {"on": False}),
-        ('{{ if include "wanted" . }}HERE{{ end }}', {"off": True}),
-        ("{{ with .Values.podLabels }}HERE{{ end }}", {"podLabels.example": "text"}),
-        (
-            "{{ if and .Values.podLabels .Values.commonLabels }}HERE{{ end }}",
-            {"podLabels.example": "text", "commonLabels.example2": "text"},
-        ),
-        ("{{ if .Values.unset }}HERE{{ end }}", {"unset": True}),
-        ("{{ if .Values.unset }}HERE{{ .Values.unset }}{{ end }}", None),
-        ("{{ if .Values.on }}{{ if not .Values.on }}HERE{{ end }}{{ end }}", None),
-        ("{{ range .Values.list }}HERE{{ end }}", None),
-        ("{{ if .Values.off }}{{ if not .Values.off }}HERE{{ end }}{{ end }}", None),
-    ],
-)
-def test_switches_are_read_from_the_conditions(template, expected):
-    assert switches(template) == expected
-
-
-def test_a_helper_is_reached_through_its_callers():
-    helper = '{{ define "probe" }}{{ if not .probe.enabled }}HERE{{ end }}{{ include "probe" . }}{{ end }}'
-    caller = '{{ if .Values.worker.enabled }}{{ include "probe" .Values.worker }}{{ end }}'
-    assert switches(caller, helper) == {"worker.enabled": True, "worker.probe.enabled": False}
-    assert switches("", helper) is None
 
 
 def behind(switch, text):
@@ -146,10 +86,13 @@ def test_a_failure_blocks_unless_it_is_a_refusal(change):
     fine = behind("disk", CLAIM)
     crashing = change(fine, fine.replace("1Gi", "{{ .Values.no.such }}"))
     assert ("error", "renders", "default with disk=true") in summary(crashing)
-    (note,) = change(fine, fine.replace("1Gi", '{{ required "give a size" .Values.size }}'))
-    assert note.details[-1] == "default with disk=true does not render: give a size"
-    (note,) = change(fine, fine.replace("1Gi", "{{ .Values.size | b64enc }}"))
-    assert note.severity == "info"
+    (note,) = change(fine, fine.replace("1Gi", '{{ fail (print "no size for " .Release.Name) }}1Gi'))
+    assert note.details[-1] == "default with disk=true does not render: no size for app"
+
+
+def test_what_the_chart_requires_is_given(change):
+    fine = behind("disk", CLAIM)
+    assert change(fine, fine + behind("disk", '# {{ required "give a size" .Values.size }}')) == ()
 
 
 def test_lines_that_only_an_upgrade_renders_or_that_only_refuse_are_not_listed(repo):
@@ -160,15 +103,28 @@ def test_lines_that_only_an_upgrade_renders_or_that_only_refuse_are_not_listed(r
     assert [one for one in repo.check(base=base).findings if one.check == "coverage"] == []
 
 
-def test_a_chart_gets_at_most_eight(change):
-    names = [f"s{index}" for index in range(exploring.MOST + 1)]
-    after = "".join(behind(name, "---\n" + config_map(name).strip()) for name in names)
-    (note,) = change("", after, "\n".join(f"{name}: false" for name in names))
-    assert len(note.details) == 1
-    assert note.details[0].count("-") == 1  # one run of lines
+def test_one_render_serves_many_switches(repo):
+    names = [f"s{index}" for index in range(20)]
+    repo.chart(config_map(), "\n".join(f"{name}: false" for name in names))
+    base = repo.commit()
+    repo.chart({"more.yaml": "".join(behind(name, "---\n" + config_map(name).strip()) for name in names)})
+    report = repo.check(base=base, store=None)
+    assert (report.findings, report.coverage.lines) == ((), (140, 140))
+    assert report.stats.renders < len(names)
+
+
+def test_switches_that_exclude_each_other_are_rehearsed_apart(change):
+    both = '{{ if eq (print .Values.a .Values.b) "truetrue" }}{{ fail "one only" }}{{ end }}\n'
+    blocks = "".join(behind(name, "---\n" + config_map(name).strip()) for name in "cdeab")
+    assert change(both, both + blocks, "{a: false, b: false, c: false, d: false, e: false}") == ()
+
+
+def test_a_made_up_switch_wins_over_the_scenarios_set(change):
+    found = change(behind("disk", CLAIM), "", scenarios="[{name: small, set: [disk=false]}]")
+    assert summary(found) == [("error", "data-loss", "small with disk=true")]
 
 
 def test_a_derived_scenario_keeps_to_its_origins_steps():
     origin = Scenario("chart", "prod", "app", steps=("install", "twin"), upgrade_from=("v1",))
-    _, derived = exploring._with_set(origin, origin, ["a=true"], ["install", "upgrade"])
+    _, derived = exploring.with_values(origin, origin, [MadeUp(("a",), "true")])
     assert (derived.name, derived.steps, derived.upgrade_from) == ("prod with a=true", ("install",), ())

@@ -30,7 +30,7 @@ def test_a_flip_counts_where_a_changed_line_derives_the_same_scenario(repo):
     repo.chart("{{ if .Values.a.enabled }}{{ end }}", values="a: {enabled: false}")
     repo.write(config(steps="[install]", scenarios="[{name: a, toggles: a.enabled}]"))
     base = repo.commit()
-    needs = '{{ if .Values.a.enabled }}{{ required "no host" .Values.a.host }}{{ end }}'
+    needs = '{{ if .Values.a.enabled }}# {{ required "no host" .Values.a.host }}{{ end }}'
     repo.chart(needs, values="a: {enabled: false, host: ''}")
     errors = [one for one in repo.check(base=base).findings if one.severity == "error"]
     assert [(one.message, one.scenarios) for one in errors] == [

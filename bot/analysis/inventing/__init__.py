@@ -70,7 +70,7 @@ class Inventor:
         elif not is_deep:
             read = [key for key in use.below if key not in CONTEXT][:_MOST_FIELDS]
             yield {key: one.value for key in read for one in self.choices((*path, key))[:1]}
-        actions = sorted(use.actions, key=lambda one: one.number)
+        actions = sorted(use.actions, key=lambda one: (one.scope.name is not None, one.number))
         functions = {call.function for one in actions for call in expressions.calls(one.expression)}
         if self._examples.schema(path).keys() & {"properties", "items", "minimum"}:
             yield _fitting(lambda below: self._examples.schema(path + below), path)
@@ -78,6 +78,9 @@ class Inventor:
         texts = [marker(*path, number) for number in range(2)]
         wholes = [dict(zip(texts, texts[::-1], strict=True)), texts, [{"name": one} for one in texts]]
         scalars = [marker(*path), 3, "1.2.3"]
+        if any(one.prints and not one.scope.name and self._is_document(one) for one in actions):
+            manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": marker(*path)}}
+            landed, scalars = [manifest], [documents.dump(manifest), *scalars]
         if "toYaml" in functions or "toJson" in functions or wanted in (list, dict):
             yield from (*landed, *wholes, {one: {"name": one} for one in texts}, *scalars)
         elif functions & {"indent", "nindent"}:  # a text that holds YAML
@@ -98,6 +101,9 @@ class Inventor:
             items = [one.value for at in range(2) for one in self.choices((*path, at))[pick : pick + 1]]
             both = [items, dict(zip(keys, items, strict=False))]
             yield from both if is_list else both[::-1]
+
+    def _is_document(self, piece: Piece) -> bool:
+        return self.landings.of(piece) == ("", ()) and not piece.scope.file.endswith("NOTES.txt")
 
     def _landing(self, piece: Piece) -> Schemas | None:
         """For an action that prints a value into a field of Kubernetes."""

@@ -46,7 +46,11 @@ class Examples:
             start = next((at for at, line in enumerate(lines) if line.strip().startswith(f"{key}:")), None)
             if start is not None:
                 yield dig(_leading_yaml(lines[start:]), key)
-            elif block is below and not isinstance(found := _leading_yaml(lines), str):
+            elif (
+                block is below
+                and _is_below(block, self._lines[at])
+                and not isinstance(found := _leading_yaml(lines), str)
+            ):
                 yield found
 
     def schema(self, path: FieldPath) -> Body:
@@ -90,6 +94,12 @@ class Examples:
                 around = [*(one for one in around if one[0] < len(key[1])), (len(key[1]), key[2])]
                 found.setdefault(tuple(name for _, name in around), at)
         return found
+
+
+def _is_below(comment: list[str], key: str) -> bool:
+    """Whether it is indented as a value of that key would be, and not as the next key."""
+    column = len(key) - len(key.lstrip())
+    return bool(comment and re.match(rf" {{{column}}}( +#|#+(  | ?- ))", comment[0]))
 
 
 def _assigned(assignments: Body) -> Body:

@@ -65,7 +65,7 @@ def _deciding(side: Values, keys: Keys) -> set[tuple[str, ...]]:
     actions = side.reads.actions_at(keys)
     conditions = (one for action in actions for one in (action, *action.conditions()) if one.opens)
     parts = (part for one in conditions for part in expressions.parts(one.expression))
-    return {one.keys for one in parts if isinstance(one, Selection) and one.keys[-1:] not in ((), keys[-1:])}
+    return {one.keys for one in parts if isinstance(one, Selection) and one.keys}
 
 
 def _in_every_release(idle: list[IdleValue], install: Snapshot) -> Iterator[IdleValue]:
