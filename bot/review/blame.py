@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.kube import fields, kinds
 from bot.kube.fields import MISSING, FieldPath
-from bot.kube.objects import Resource
+from bot.kube.objects import Resource, mapping_at
 from bot.kube.validation.schemas import schema_at
 from bot.model.findings import Occurrence
 from bot.model.made_up import MARKER, MadeUp
@@ -52,11 +52,12 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
 
     *above, here = (fields.get(body, path[:end]) for end in range(len(path) + 1))
     siblings = next((one for one in ours if isinstance(one, dict) and path[-1] in one), {})
-    if isinstance(above[-1], dict) and here is not MISSING and not siblings.keys() <= above[-1].keys():
+    is_unknown = here is not MISSING and _is_unknown(resource, path)
+    if is_unknown and not siblings.keys() <= mapping_at(above[-1]).keys():
         return False  # the chart has torn a mapping apart
     if _markers(made_up.text) & _markers(said + repr(path)) or any(one and is_ours(one) for one in above):
         return True
-    if _is_unknown(resource, path):
+    if is_unknown:
         return False
     if here is MISSING or not here:  # a value that goes with ours may be lacking
         return not made_up.value or any(is_ours(part) for part in _parts(above[-1]) if part)

@@ -17,6 +17,7 @@ from bot.git.traced import TracedTree
 from bot.helm.inputs import Inputs, ReleaseSpec, gather
 from bot.helm.release import LoadedChart
 from bot.helm.renderer import Renderer
+from bot.kube.objects import Ref
 from bot.kube.redaction import Redactor
 from bot.model import made_up, steps
 from bot.model.made_up import MadeUp
@@ -126,7 +127,9 @@ class ScenarioRun:
         if self._job.base and len(rehearsals) == 2:
             sides = {name: self._side(name) for name in rehearsals}
             placed["head"] += further_upgrades(self, sides, rehearsals, policies["head"], placed)
-        return Judged(rehearsals, placed, results, self._compared(placed, results, is_unchanged))
+        lost, found = _out_of_sight(rehearsals), self._compared(placed, results, is_unchanged)
+        found = [one for one in found if one.state != "fixed" or one.occurrence.object not in lost]
+        return Judged(rehearsals, placed, results, found)
 
     def with_values(self, values: Sequence[MadeUp], upgrades: bool = True) -> "ScenarioRun":
         """With other values made up. What it reads and renders counts for this run."""
@@ -141,7 +144,7 @@ class ScenarioRun:
         """Reads all that the tree would, and builds little. False if it cannot tell all that that is."""
         self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
         install = self._side("head").render(STEPS["install"])
-        if not install or install.failure:
+        if not install or (install.failure and not install.failure.is_skipped):
             return False
         chart = install.root.chart
         # A chart that can tell its later releases from the first may name other nodes then.
@@ -304,3 +307,13 @@ class ScenarioRun:
 
 def _is_in(placed: Placement, paths: tuple[str, ...]) -> bool:
     return bool(placed.occurrence.location and placed.occurrence.location.path in paths)
+
+
+def _out_of_sight(rehearsals: Mapping[str, Rehearsal]) -> set[Ref]:
+    """The base's objects below a node that the head cannot build. Their faults are not known to be fixed."""
+    base, head = (one.get("install") if (one := rehearsals.get(name)) else None for name in ("base", "head"))
+    lost: set[Ref] = set()
+    for id, node in base.children.items() if base and head else ():  # each after the one that applies it
+        if id in lost or (head and id in head.unbuilt):
+            lost.update(one.ref for one in node.objects)
+    return lost

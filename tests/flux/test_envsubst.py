@@ -30,10 +30,10 @@ def test_expressions(text, expected):
     assert evaluate(parse(text), VALUES, complete=True) == (expected, [], set())
 
 
-def test_only_a_variable_that_is_needed_is_undefined():
+def test_a_variable_in_a_default_is_undefined_even_if_that_is_not_needed():
     assert evaluate(parse("${A}${UP:-${B}}${EMPTY:-${C}}${EMPTY}"), VALUES, True) == (
         "LOUD",
-        ["A", "C"],
+        ["A", "B", "C"],
         set(),
     )
 

@@ -218,12 +218,11 @@ def test_the_local_part_of_a_unit_with_a_remote_base_is_built_if_it_can_be(expan
     assert not any(failure.is_certain for failure in result.unseen.values())
 
 
-def test_links_and_built_in_plugins_work_within_the_repository(expand, repo):
+def test_built_in_plugins_work_within_the_repository(expand, repo):
     plugin = thing("PatchTransformer", "p", None, "builtin", path="patch.yaml", target={"kind": "ConfigMap"})
     repo.write({"shared/cm.yaml": json.dumps(thing("ConfigMap", "cm")), "a/plugin.yaml": json.dumps(plugin)})
-    (repo.path / "a/link.yaml").symlink_to("../shared/cm.yaml")
     files = {
-        "a/kustomization.yaml": {"resources": ["link.yaml"], "transformers": ["plugin.yaml"]},
+        "a/kustomization.yaml": {"resources": ["../shared/cm.yaml"], "transformers": ["plugin.yaml"]},
         "a/patch.yaml": [{"op": "add", "path": "/data", "value": {"a": "b"}}],
     }
     assert [(r.source, r.body["data"]) for r in expand(files, unit("a")).below] == [

@@ -48,7 +48,7 @@ def shop(repo, *names, **more):
         "shop/live/web.yaml": workload("web", "app: plain"),
         "shop/live/patch.yaml": workload("web", "app: old"),
         "shop/disk/kustomization.yaml": "resources: [claim.yaml]\n",
-        "shop/disk/claim.yaml": CLAIM.replace("NAME", "disk") + "    spec: {accessModes: [ReadWriteOnce]}\n",
+        "shop/disk/claim.yaml": CLAIM.replace("NAME", "disk"),
     }
     repo.write(files | more)
     repo.commit()
