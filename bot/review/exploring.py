@@ -159,11 +159,16 @@ class _Explorer:
 
         for path, choice in way.switches.items():
             keys = keys_of(path)
-            choice = choice if keys == path else Choice(None, "invented")
             needs = tuple(dict.fromkeys(map(keys_of, draft.needs.get(path, ()))))
-            text, others = _json(way.at(keys)), tuple(map(_json, choice.others))
-            is_known = self._base_knows(draft, keys, choice)
-            found.setdefault(keys, MadeUp(keys, text, choice.kind, others, is_known, needs))
+            others = [_json(fields.get(made_up.placed(way.values, path, one), keys)) for one in choice.others]
+            if keys in found:
+                found[keys] = found[keys]._replace(kind="invented", others=(*others, *found[keys].others))
+            else:
+                kind, is_known = (
+                    choice.kind if keys == path else "invented",
+                    self._base_knows(draft, keys, choice),
+                )
+                found[keys] = MadeUp(keys, _json(way.at(keys)), kind, tuple(others), is_known, needs)
         return tuple(found.values())
 
     def _base_knows(self, draft: _Draft, keys: tuple[str, ...], choice: Choice) -> bool:

@@ -98,7 +98,7 @@ class Narrowing:
         invented = [one for one in fewest if one.kind == "invented"]
         if failure and invented and not blame.lands(invented, judged.rehearsals.get("base")):
             tries = (_replaced(fewest, *pair) for pair in _alternatives(fewest))
-            if not all(one.value for one in invented) or not all(map(self._failure, tries)):
+            if not all(one.others for one in invented) or not all(map(self._failure, tries)):
                 return []
         return _reported(run, judged, sign)
 

@@ -97,6 +97,7 @@ class Flows:
         self._assignments: dict[Scope, dict[str, list[Piece]]] = {}
         self._running: list[Scope] = []
         self._steps = self._depth = 0
+        self.is_cut_short = False  # a limit was met, so some result lacks sources
 
     def of(self, piece: Piece, dot: Sources) -> Sources:
         """The sources of an action's pipeline, where its scope is called with `dot`."""
@@ -130,7 +131,10 @@ class Flows:
 
     def _value(self, expression: Expression, piece: Piece, dot: Sources) -> Sources:
         self._steps += 1
-        if isinstance(expression, Literal) or self._steps > _MOST_STEPS or self._depth > _DEEPEST:
+        if isinstance(expression, Literal):
+            return _NOTHING
+        if self._steps > _MOST_STEPS or self._depth > _DEEPEST:
+            self.is_cut_short = True
             return _NOTHING
         self._depth += 1
         try:
@@ -142,16 +146,19 @@ class Flows:
                 sources = self._dot(piece, dot)
             else:
                 sources = dot if expression.of == "$" else _union(self._variable(expression.of, piece, dot))
-            return _select(sources, expression.keys, piece)
+            return self._select(sources, expression.keys, piece)
         finally:
             self._depth -= 1
+
+    def _select(self, sources: Sources, keys: tuple[str, ...], piece: Piece) -> Sources:
+        return select(sources, keys, piece)
 
     def _dot(self, piece: Piece, dot: Sources) -> Sources:
         for branch in piece.branches():
             if branch.keyword.endswith("with"):
                 return self.of(branch, dot)
             if branch.keyword == "range":
-                return _select(self.of(branch, dot), [ANY], branch)
+                return select(self.of(branch, dot), [ANY], branch)
         return dot
 
     def _variable(self, name: str, piece: Piece, dot: Sources) -> Iterator[Source]:
@@ -169,7 +176,7 @@ class Flows:
             if one.keyword == "range":
                 is_key = len(one.variables) == 2 and name == one.variables[0]
                 sources = _union(s for s in sources if isinstance(s, Draw)) if is_key else sources
-                sources = _select(sources, [ANY], one)
+                sources = select(sources, [ANY], one)
             yield from (Via(one, dot), *sources)
 
     def _assigned(self, scope: Scope) -> dict[str, list[Piece]]:
@@ -193,9 +200,9 @@ class Flows:
         if function == "set" and len(values) == 3:
             return [*values[0], Entry(keys[1], values[2])]
         if function in ("index", "get", "hasKey") and values:
-            return _select(values[0], keys[1:], piece)
+            return select(values[0], keys[1:], piece)
         if function == "dig" and len(values) > 2:
-            return [*_select(values[-1], keys[:-2], piece), *values[-2]]
+            return [*select(values[-1], keys[:-2], piece), *values[-2]]
         passed = [source for value in (values[:1] if function == "tpl" else values) for source in value]
         if function in ("sortAlpha", "len"):
             return [one for one in passed if not (isinstance(one, Draw) and one.cause == "order")]
@@ -241,7 +248,7 @@ def _union(sources: Iterable[Source]) -> Sources:
     return Sources(unique[:_MOST_SOURCES])
 
 
-def _select(sources: Sources, keys: Iterable[str], piece: Piece) -> Sources:
+def select(sources: Sources, keys: Iterable[str], piece: Piece) -> Sources:
     for key in keys:
         sources = _union(found for source in sources for found in _selected(source, key, piece))
     return sources

@@ -6,36 +6,28 @@ below it. So only a "no" means anything, and a render then confirms it.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import partial
+from operator import attrgetter
 
 from bot.kube import documents
 from bot.kube.objects import mappings_at
-from bot.templates.expressions import Call, Expression, Literal, Selection
+from bot.templates import expressions
+from bot.templates.expressions import Call, Expression, Selection
+from bot.templates.flows import ANY, TOP, Entry, Flows, Read, Source, Sources, opened, select
 from bot.templates.pieces import Piece, Scope, Templates
 
 Keys = tuple[str, ...]
-_ANY = "*"  # a key that only the render knows
 _LONGEST = 14  # keys in a path; a helper that calls itself would go on for ever
 _MOST_STEPS = 400_000
-_MOST_ITEMS = 200
 _TESTS = re.compile(r"not|empty|kindIs|kindOf|typeIs|typeOf")
-_PASSES_ON = re.compile(r"and|or|default|coalesce|ternary|required|omit|unset|pick|(mustD|d)eepCopy")
-_MERGES = re.compile(r"(mustM|m)erge(Overwrite)?")
+# These read no more of a value than what is then done with their result.
+_FOLLOWED = re.compile(
+    rf"{_TESTS.pattern}|and|or|default|coalesce|ternary|required|omit|unset|pick|(mustD|d)eepCopy"
+    "|dict|index|get|hasKey|dig"
+)
+_CHANGES = re.compile(r"set|(mustM|m)erge(Overwrite)?")  # their first argument, which may be read anywhere
 _NO_TEMPLATE = re.compile(r"(templates|charts|crds)/.*|.*\.md|values\.schema\.json")
-
-
-class _Entry(NamedTuple):
-    """Of a `dict`."""
-
-    key: str
-    items: "_Items"
-
-
-# What an expression may stand for: paths from the top context, as in `Values`, `image`, and dicts' entries.
-_Items = frozenset[tuple[str, ...] | _Entry]
-_NOTHING: _Items = frozenset()
-_TOP: _Items = frozenset([()])
 
 
 class Reads:
@@ -64,7 +56,7 @@ class Reads:
                 one.below[name]
                 for one in nodes
                 if not one.is_whole
-                for name in {key, _ANY}
+                for name in {key, ANY}
                 if name in one.below
             ]
         return nodes
@@ -73,7 +65,7 @@ class Reads:
         """That very value, if a template names it or something in it."""
         node: Reads | None = self
         for key in keys:
-            node = node and (node.below.get(key) or node.below.get(_ANY))
+            node = node and (node.below.get(key) or node.below.get(ANY))
         return node
 
     def actions_at(self, keys: Keys) -> set[Piece]:
@@ -85,17 +77,23 @@ class Reads:
             node = node.below[key]
         return node.actions
 
+    def all_actions(self) -> Iterator[Piece]:
+        """Those that name it or something in it."""
+        yield from self.actions
+        for node in self.below.values():
+            yield from node.all_actions()
+
     def unread(self, keys: Keys) -> Keys | None:
         """The shortest start of a path that nothing reads."""
         return next((keys[:end] for end in range(1, len(keys) + 1) if not self.at(keys[:end])), None)
 
     def beside(self, keys: Keys) -> list[str]:
         """The keys that are read in the same mapping."""
-        return sorted({key for node in self.at(keys[:-1]) for key in node.below} - {_ANY})
+        return sorted({key for node in self.at(keys[:-1]) for key in node.below} - {ANY})
 
     def paths(self, under: Keys = ()) -> Iterator[Keys]:
         for key, node in self.below.items():
-            if key != _ANY:
+            if key != ANY:
                 yield (*under, key)
                 yield from node.paths((*under, key))
 
@@ -165,155 +163,86 @@ def _runnable(name: str, content: bytes) -> bytes:
     return content.replace(b'\\"', b'"') if name.endswith(("values.yaml", "Chart.yaml")) else content
 
 
-class _Frame(NamedTuple):
-    dot: _Items
-    variables: dict[str, _Items]
-    switches: frozenset[Keys]
-    actions: tuple[Piece, ...] = ()  # the one that runs
-
-
-class _Reader:
-    """Runs templates on paths instead of values, and takes every branch."""
+class _Reader(Flows):
+    """Takes every branch, and runs each helper with each context that it is given."""
 
     def __init__(self, reads: Reads, templates: Templates, under: Keys) -> None:
-        self._reads, self._templates, self._under = reads, templates, under
-        self._ran: set[tuple[Scope, _Items]] = set()
-        self._todo: list[tuple[Scope, _Items]] = []
+        super().__init__(templates)
+        self._reads, self._under = reads, under
+        self._ran: set[tuple[Scope, Hashable]] = set()
+        self._todo: list[tuple[Scope, Sources]] = []
 
     def read(self, scopes: list[Scope]) -> None:
         steps = 0
         # A helper that no template names may be named by a value, or by a name that is put together.
         for scope in sorted(scopes, key=lambda scope: scope.name is not None):
-            self._call(scope, _TOP)
-            while self._todo:
+            self._queue(scope, TOP)
+            while self._todo and not self.is_cut_short:
                 called, dot = self._todo.pop()
-                if (steps := steps + len(called.pieces)) > _MOST_STEPS:
-                    self._reads.add(self._under, True)
-                    return
-                try:
-                    self._run(called, dot)
-                except RecursionError:  # a pipeline of hundreds of calls
-                    self._reads.add(self._under, True)
+                self.is_cut_short = (steps := steps + len(called.pieces)) > _MOST_STEPS
+                for piece in filter(attrgetter("pipeline"), called.pieces):
+                    self._action(piece, dot)
+        if self.is_cut_short:
+            self._reads.add(self._under, True)
 
-    def _call(self, scope: Scope, dot: _Items) -> None:
-        if (scope, dot) not in self._ran:
-            self._ran.add((scope, dot))
+    def _queue(self, scope: Scope, dot: Sources) -> None:
+        if (scope, known := _shape(dot, _LONGEST)) not in self._ran:
+            self._ran.add((scope, known))
             self._todo.append((scope, dot))
 
-    def _run(self, scope: Scope, dot: _Items) -> None:
-        frames: dict[Piece | None, _Frame] = {None: _Frame(dot, {"$": dot}, frozenset())}
-        for piece in scope.pieces:
-            if piece.is_action:
-                frames[piece] = self._action(piece, frames.get(piece.within, frames[None]))
+    def _action(self, piece: Piece, dot: Sources) -> None:
+        ifs = (one for one in (piece, *piece.branches()) if one.keyword.endswith("if"))
+        switches = frozenset((*self._under, *keys) for one in ifs for keys in _required(one.expression))
+        use, found = partial(self._use, piece, switches), self.of(piece, dot)
+        whole = piece.prints or piece.keyword == "block"
+        use(select(found, [ANY], piece) if piece.keyword == "range" else found, whole)
+        for call in expressions.calls(piece.expression):
+            given = [self.value(one, piece, dot) for one in call.arguments]
+            callees = self._templates.defines.get(call.included, ()) if len(given) == 2 else ()
+            for scope in callees:
+                self._queue(scope, given[1])
+            for at, sources in enumerate(given):
+                # The text that `tpl` runs reads its own `.Values` where it stands.
+                kept = (one for one in sources if call.function != "tpl" or not _is_values(one))
+                is_changed = not at and _CHANGES.fullmatch(call.function)
+                use(kept, not (callees or is_changed or _FOLLOWED.fullmatch(call.function)))
 
-    def _action(self, piece: Piece, frame: _Frame) -> _Frame:
-        """Gives the frame of the branch that the action opens."""
-        if not piece.pipeline:
-            return frame
-        frame = frame._replace(actions=(piece,))
-        if piece.keyword.endswith("if"):
-            frame = frame._replace(switches=frame.switches | set(self._required(piece.expression)))
-        found = self._evaluate(piece.expression, frame)
-        if piece.keyword == "range":
-            found = _select(found, _ANY)
-        for name in piece.variables[-1:]:
-            frame.variables[name] = frame.variables.get(name, _NOTHING) | found
-        self._use(found, frame, whole=piece.prints or piece.keyword == "block")
-        return frame._replace(dot=found) if piece.keyword.endswith(("with", "range")) else frame
+    def _use(self, piece: Piece, switches: frozenset[Keys], sources: Iterable[Source], whole: bool) -> None:
+        for path in (one.path[:_LONGEST] for one in opened(sources) if isinstance(one, Read)):
+            if path[:1] == ("Values",):
+                self._reads.add((*self._under, *path[1:]), whole, switches).actions.add(piece)
+            elif path[:1] == ("Subcharts",) and (whole or path[1:]):
+                self._reads.add((*self._under, *path[1:2]), True)
 
-    def _required(self, condition: Expression) -> Iterator[Keys]:
-        if isinstance(condition, Call) and condition.function == "and":
-            for argument in condition.arguments:
-                yield from self._required(argument)
-        elif isinstance(condition, Selection) and condition.keys[:1] == ("Values",):
-            yield *self._under, *condition.keys[1:]
+    def _call(self, call: Call, piece: Piece, dot: Sources) -> Iterable[Source]:
+        """What any other function is given counts as read, so its result need not be followed."""
+        if _CHANGES.fullmatch(call.function) and call.arguments:
+            return self._value(call.arguments[0], piece, dot)
+        is_passed = _FOLLOWED.fullmatch(call.function) and not _TESTS.fullmatch(call.function)
+        return super()._call(call, piece, dot) if is_passed else ()
 
-    def _use(self, items: _Items, frame: _Frame, whole: bool) -> None:
-        for item in items:
-            if isinstance(item, _Entry):
-                self._use(item.items, frame, whole)
-            elif item[:1] == ("Values",):
-                self._reads.add((*self._under, *item[1:]), whole, frame.switches).actions.update(
-                    frame.actions
-                )
-            elif item[:1] == ("Subcharts",) and (whole or item[1:]):
-                self._reads.add((*self._under, *item[1:2]), True)
-
-    def _evaluate(self, expression: Expression, frame: _Frame) -> _Items:
-        if isinstance(expression, Literal):
-            return _NOTHING
-        found = (
-            self._applied(expression, frame)
-            if isinstance(expression, Call)
-            else self._selected(expression, frame)
-        )
-        if _size(found) <= _MOST_ITEMS:
-            return found
-        self._use(found, frame, whole=True)
-        return _NOTHING
-
-    def _selected(self, selection: Selection, frame: _Frame) -> _Items:
-        of = selection.of
-        if isinstance(of, str):
-            found = frame.dot if of == "." else frame.variables.get(of, _NOTHING)
-        else:
-            found = self._evaluate(of, frame)
-        for key in selection.keys:
+    def _select(self, sources: Sources, keys: Keys, piece: Piece) -> Sources:
+        for key in (key for key in keys if key != "AsMap"):
             # Whatever has `Values` may be the top context, by a way that was not followed.
-            found = found if key == "AsMap" else _select(found | _TOP if key == "Values" else found, key)
-        return found
-
-    def _applied(self, call: Call, frame: _Frame) -> _Items:
-        name, given = call.function, [self._evaluate(one, frame) for one in call.arguments]
-        keys = [one.text if isinstance(one, Literal) else _ANY for one in call.arguments]
-        for items in given:
-            self._use(items, frame, whole=False)
-        if not given or _TESTS.fullmatch(name):
-            return _NOTHING
-        if _PASSES_ON.fullmatch(name):
-            return _NOTHING.union(*given)
-        if name in ("include", "template") and len(given) == 2 and keys[0] in self._templates.defines:
-            for scope in self._templates.defines[keys[0]]:
-                self._call(scope, given[1])
-            return _NOTHING
-        return self._of_mappings(name, given, keys, frame)
-
-    def _of_mappings(self, name: str, given: list[_Items], keys: list[str], frame: _Frame) -> _Items:
-        if name == "dict":
-            return frozenset(_Entry(*pair) for pair in zip(keys[::2], given[1::2], strict=False) if pair[1])
-        if name in ("index", "get", "hasKey"):
-            return _path(given[0], keys[1:])
-        if name == "tpl":  # the text's own `.Values` are read where that text stands
-            passed = (one for one in _NOTHING.union(*given) if not _is_values(one))
-            self._use(frozenset(passed), frame, whole=True)
-            return _NOTHING
-        if name == "dig" and len(given) > 2:
-            return _path(given[-1], keys[:-2]) | given[-2]
-        # `set` and `merge` also change their first argument, which may be read anywhere.
-        changes = name == "set" or _MERGES.fullmatch(name)
-        self._use(_NOTHING.union(*given[1 if changes else 0 :]), frame, whole=True)
-        return given[0] if changes else _NOTHING
+            sources = select(Sources([*sources, *TOP]) if key == "Values" else sources, [key], piece)
+        return sources
 
 
-def _is_values(item: tuple[str, ...] | _Entry) -> bool:
-    return item == _Entry("Values", frozenset([("Values",)]))
+def _required(condition: Expression) -> Iterator[Keys]:
+    if isinstance(condition, Call) and condition.function == "and":
+        for argument in condition.arguments:
+            yield from _required(argument)
+    elif isinstance(condition, Selection) and condition.keys[:1] == ("Values",):
+        yield condition.keys[1:]
 
 
-def _path(items: _Items, keys: Iterable[str]) -> _Items:
-    for key in keys:
-        items = _select(items, key)
-    return items
+def _is_values(source: Source) -> bool:
+    return isinstance(source, Entry) and source.key == "Values" and _shape(source.sources, 1) == {("Values",)}
 
 
-def _select(items: _Items, key: str) -> _Items:
-    found: set[tuple[str, ...] | _Entry] = set()
-    for item in items:
-        if isinstance(item, _Entry):
-            found |= item.items if item.key == key or _ANY in (item.key, key) else _NOTHING
-        else:
-            found.add((*item, key)[:_LONGEST])
-    return frozenset(found)
-
-
-def _size(items: _Items) -> int:
-    return sum(1 + _size(item.items) if isinstance(item, _Entry) else 1 for item in items)
+def _shape(sources: Sources, depth: int) -> frozenset[Hashable]:
+    """The same for two contexts that hold the same, or differ only deep down."""
+    paths = {one.path[:_LONGEST] for one in sources if isinstance(one, Read)}
+    entries = (one for one in sources if isinstance(one, Entry) and depth > 1)
+    inner = {(one.key, shape) for one in entries if (shape := _shape(one.sources, depth // 2))}
+    return frozenset(paths | inner)

@@ -5,7 +5,6 @@ What the text does not tell, such as a `lookup`, is taken to hold, and counted a
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -211,10 +210,11 @@ class Conditions:
         ][::-1]
         for path in dict.fromkeys(paths):
             meant = self._choices(path)
-            for choice in (*meant, *_of_each_kind(path)) if of_kind else _tries(way.at(path), words, meant):
-                with suppress(LookupError, TypeError, ArithmeticError):
-                    if (found := way.setting(path, choice)) and bool(evaluate(found)) == truth:
-                        return found.keeping(*paths)
+            tries = (*meant, *_of_each_kind(path)) if of_kind else _tries(way.at(path), words, meant)
+            if fitting := [one for one in tries if holds(way.setting(path, one))]:
+                first = fitting[0]._replace(others=[one.value for one in fitting[1:]])
+                found = way.setting(path, first)
+                return found and found.keeping(*paths)
         return None
 
     def _evaluate(self, expression: Expression, at: _At, paths: list[Path], way: Way) -> Any:

@@ -20,7 +20,9 @@ def moved(
 
     Where the name tells nothing, it is meant if the change edits the actions that read the value.
     """
-    before, after = (sorted(action.text for action in one.actions_at(value.keys)) for one in reads)
+    before, after = (
+        sorted(action.text for action in (one.named(value.keys) or Reads()).all_actions()) for one in reads
+    )
     markers = set(MARKER.findall(value.text))
     for ref, resource in snapshots[1].by_ref.items() if markers else ():
         earlier = snapshots[0].by_ref.get(ref)
