@@ -205,6 +205,12 @@ class Conditions:
         except (LookupError, TypeError, ArithmeticError, RecursionError):
             # Few functions make something of nothing.
             return (self._filled(call, at, way) if truth else way).doubted()
+
+        def holds(other: Way | None) -> bool:
+            with suppress(LookupError, TypeError, ArithmeticError):
+                return other is not None and bool(evaluate(other)) == truth
+            return False
+
         words = [
             one.text for one in islice(expressions.parts(call), _MOST_PARTS) if isinstance(one, Literal)
         ][::-1]
