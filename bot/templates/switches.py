@@ -5,6 +5,7 @@ What the text does not tell, such as a `lookup`, is taken to hold, and counted a
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
