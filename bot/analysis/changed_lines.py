@@ -16,7 +16,7 @@ from bot.model.findings import Location
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Memo
 from bot.plumbing.errors import BadInput
-from bot.templates.expressions import Call
+from bot.templates import expressions
 from bot.templates.pieces import Piece, Templates
 from bot.templates.switches import Conditions, Way
 
@@ -36,6 +36,7 @@ class Changed:
         self._edits_to_other = Edits(tree, other, {new: old for old, new in renames.items()})
         self.lines: dict[Location, Piece] = {}
         self.pieces: list[Piece] = []  # all that stand on those lines
+        self.demands: dict[Location, Piece] = {}  # those that call `required`
         self._ifs: dict[Location, list[Piece]] = defaultdict(list)  # of the edited files, by their first line
         for path in edited:
             for piece in (
@@ -44,6 +45,7 @@ class Changed:
                 at = (Location(path, line) for line in piece.lines if is_worth_running(piece))
                 lines = {line: piece for line in at if edits.is_edited(line)}
                 self.lines |= lines
+                self.demands |= lines if calls(piece, "required") else {}
                 self.pieces += [piece] * bool(lines)
                 if piece.keyword.endswith(("if", "with")):
                     self._ifs[Location(path, piece.line)].append(piece)
@@ -118,15 +120,12 @@ def is_worth_running(piece: Piece) -> bool:
         inside = [one for one in piece.scope.pieces if one.within is piece and one.keyword != "end"]
         return any(map(is_worth_running, inside))
     is_comment = not piece.is_action and piece.text.lstrip().startswith("#")
-    return bool(piece.text.strip()) and piece.keyword != "end" and not refuses(piece) and not is_comment
+    return bool(piece.text.strip()) and piece.keyword != "end" and not calls(piece, "fail") and not is_comment
 
 
-def refuses(piece: Piece) -> bool:
-    return (
-        "fail" in piece.pipeline
-        and isinstance(piece.expression, Call)
-        and piece.expression.function == "fail"
-    )
+def calls(piece: Piece, function: str) -> bool:
+    found = expressions.calls(piece.expression) if function in piece.pipeline else ()
+    return any(call.function == function for call in found)
 
 
 def changed(tree: Tree, chart: str, other: Tree, other_chart: str, memo: Memo) -> Changed:

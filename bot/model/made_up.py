@@ -17,7 +17,7 @@ Kind = Literal["switch", "tested", "invented", "name"]
 
 # In place of a value's keys. The second is followed by an API that the cluster is to serve.
 RELEASE_NAME, API = ("", "Release", "Name"), ("", "Capabilities")
-MARKER = re.compile(r"(?i)example[-_][0-9a-f]{4}\b")
+MARKER = re.compile(r"(?i)example[-_][0-9a-f]{6}\b")
 _MOST_NAMED = 4
 
 
@@ -48,7 +48,7 @@ class MadeUp(NamedTuple):
 
 def marker(*place: object) -> str:
     """A text that is valid as nearly any name, and that tells where it came from."""
-    return f"example-{hashlib.sha256(repr(place).encode()).hexdigest()[:4]}"
+    return f"example-{hashlib.sha256(repr(place).encode()).hexdigest()[:6]}"
 
 
 def layer(made_up: Iterable[MadeUp]) -> Body:

@@ -1,7 +1,7 @@
 """Whether a fault under made-up values is the chart's, or comes from what daytwo invented."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.kube import fields, kinds
@@ -28,19 +28,21 @@ def rests_on(found: Occurrence, head: Rehearsal) -> list[MadeUp]:
     ]
 
 
-def lands(values: Sequence[MadeUp], side: Rehearsal | None) -> bool:
-    """Whether that side is given them all, and prints them."""
-    install = side and side.get("install")
-    if not install or not all(one.is_known for one in values):
-        return False
-    printed = repr([fields.readable(one.body) for one in install.objects])
+def base_takes(values: Sequence[MadeUp], sides: Mapping[str, Rehearsal]) -> bool:
+    """Whether the base is given them all, and prints as much of them as the head does."""
+    base, head = (_printed(sides.get(name)) for name in ("base", "head"))
 
     def is_printed(one: MadeUp) -> bool:
-        if markers := MARKER.findall(one.text):
-            return any(text in printed for text in markers)
-        return all(str(leaf) in printed for _, leaf in fields.leaves(one.value) if leaf)
+        if markers := _markers(one.text):
+            return bool(markers & _markers(base)) and markers & _markers(head) <= _markers(base)
+        return all(str(leaf) in base for _, leaf in fields.leaves(one.value) if leaf)
 
-    return all(map(is_printed, values))
+    return bool(base) and all(one.is_known and is_printed(one) for one in values)
+
+
+def _printed(side: Rehearsal | None) -> str:
+    install = side and side.get("install")
+    return repr([fields.readable(one.body) for one in install.objects]) if install else ""
 
 
 def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> bool:
@@ -80,4 +82,4 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _markers(text: str) -> set[str]:
-    return {one[-4:].lower() for one in MARKER.findall(text)}
+    return {one[-6:].lower() for one in MARKER.findall(text)}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bot.analysis import changed_lines
-from bot.analysis.changed_lines import Changed, changed, refuses
+from bot.analysis.changed_lines import Changed, calls, changed
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import FieldPath
@@ -21,7 +21,6 @@ from bot.model.scenario import Scenario
 from bot.review import goals
 from bot.review.goals import Goal
 from bot.review.side import Side
-from bot.templates import expressions
 from bot.templates.pieces import Piece
 from bot.templates.switches import Choice, Way, best
 
@@ -128,12 +127,8 @@ class _Explorer:
 
     @cached_property
     def _guards(self) -> list[Piece]:
-        pieces = (one for one in self._new.templates.pieces if "required" in one.pipeline or refuses(one))
-        return [
-            one
-            for one in pieces
-            if any(call.function in ("required", "fail") for call in expressions.calls(one.expression))
-        ][:_MOST_GUARDS]
+        pieces = self._new.templates.pieces
+        return [one for one in pieces if calls(one, "required") or calls(one, "fail")][:_MOST_GUARDS]
 
     def _accepted(self, way: Way) -> Way | None:
         """With what it takes to pass the chart's `required` and `fail`."""
@@ -144,7 +139,7 @@ class _Explorer:
                 continue
             around = set(guard.branches())
             past = (way_to(one, way, one not in around) for one in guard.conditions())
-            if not (found := best(past) if refuses(guard) else way_to(guard, way, fills=True)):
+            if not (found := best(past) if calls(guard, "fail") else way_to(guard, way, fills=True)):
                 return None
             way = found._replace(doubts=way.doubts)
         return way

@@ -96,7 +96,7 @@ class Narrowing:
         run = self._run.with_values(fewest, upgrades=all(one.is_known for one in fewest))
         judged = run.judged(policy)
         invented = [one for one in fewest if one.kind == "invented"]
-        if failure and invented and not blame.lands(invented, judged.rehearsals.get("base")):
+        if failure and invented and not blame.base_takes(invented, judged.rehearsals):
             tries = (_replaced(fewest, *pair) for pair in _alternatives(fewest))
             if not all(one.others for one in invented) or not all(map(self._failure, tries)):
                 return []
@@ -106,7 +106,9 @@ class Narrowing:
 def _reported(run: "ScenarioRun", judged: "Judged", sign: Hashable) -> list[Placement]:
     values, redactor = run.scenario.made_up, judged.rehearsals["head"].redactor
     found = [one for one in judged.found if _sign(one) == sign and not _is_ours(one, judged)]
-    found = [one for one in found if all(doubt.kind != "made-up-values" for doubt in one.occurrence.doubts)]
+    # A base that fails on invented values has not shown that they are sound.
+    unsure = {"made-up-values", *("base-fails" for one in values if one.kind != "switch")}
+    found = [one for one in found if unsure.isdisjoint(doubt.kind for doubt in one.occurrence.doubts)]
     if any(one.kind == "name" for one in values):
         # A chart that has never coped with such a name is not told so again for each new object.
         is_long = any(one.keys == RELEASE_NAME for one in values)
@@ -124,7 +126,7 @@ def _is_ours(placed: Placement, judged: "Judged") -> bool:
     if placed.occurrence.field and _said(placed) in map(_said, judged.placed.get("base", ())):
         return True
     values = blame.rests_on(placed.occurrence, judged.rehearsals["head"])
-    is_sound = blame.lands(values, judged.rehearsals.get("base")) and not _base_has_its_like(placed, judged)
+    is_sound = blame.base_takes(values, judged.rehearsals) and not _base_has_its_like(placed, judged)
     return bool(values) and not is_sound
 
 

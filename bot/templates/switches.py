@@ -152,7 +152,8 @@ class Conditions:
             return way.keeping(path)
         if isinstance(value, bool):
             return way.setting(path, Choice(truth))
-        return self._first(path, self._choices(path) if truth else [_emptied(value)], way)
+        alike = sorted(self._choices(path), key=lambda one: type(one.value) is not type(value))
+        return self._first(path, alike if truth else [_emptied(value)], way)
 
     def _first(self, path: Path, choices: Sequence[Choice], way: Way) -> Way | None:
         return way.setting(path, choices[0]) if choices else None
@@ -292,7 +293,8 @@ def _emptied(value: Any) -> Choice:
 
 def _of_each_kind(path: Path) -> Iterator[Choice]:
     one, two = marker(*path, 0), marker(*path, 1)
-    return (Choice(value, "invented") for value in (one, [one, two], {one: two, two: one}, 3, True, None))
+    values = (one, [one, two], {one: two, two: one}, [{one: two}], {one: {two: one}}, 3, True, None)
+    return (Choice(value, "invented") for value in values)
 
 
 def _tries(value: Any, words: list[str], meant: Sequence[Choice]) -> Iterator[Choice]:

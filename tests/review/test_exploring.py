@@ -92,7 +92,8 @@ def test_a_failure_blocks_unless_it_is_a_refusal(change):
 
 def test_what_the_chart_requires_is_given(change):
     fine = behind("disk", CLAIM)
-    assert change(fine, fine + behind("disk", '# {{ required "give a size" .Values.size }}')) == ()
+    (note,) = change(fine, fine + behind("disk", '# {{ required "give a size" .Values.size }}'))
+    assert (note.severity, note.code, note.details) == ("info", "required", ("chart/templates/more.yaml:8",))
 
 
 def test_lines_that_only_an_upgrade_renders_or_that_only_refuse_are_not_listed(repo):

@@ -1,7 +1,7 @@
 """The changed template lines that no scenario rendered, derived ones included."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 
@@ -54,6 +54,12 @@ class Lines:
                 "unrendered", "info", evidence=evidence, location=left[0], identity=("unrendered",)
             )
             self.gaps.append((chart, found))
+        if asking := sorted(set(_demanding(changed, installed)).difference(left)):
+            evidence = {"lines": list(_runs(asking))[:_MOST_FILES]}
+            found = Occurrence(
+                "required", "info", evidence=evidence, location=asking[0], identity=("required",)
+            )
+            self.gaps.append((chart, found))
 
     def _left(self, changed: Changed, notes: Mapping[Scenario, Note]) -> list[Location]:
         """Scenarios are probed in the order of how many of the lines their values promise to reach."""
@@ -96,11 +102,22 @@ class Lines:
         return {Location(*line) for line in overview.cache.remember(name, probe)}
 
 
-def _refusals(notes: Mapping[Scenario, Note]) -> Iterator[str]:
+def _refusals(notes: Mapping[Scenario, Note]) -> list[str]:
+    first: dict[str, str] = {}
     for scenario, note in notes.items():
         for found in map(Occurrence.from_json, note["failures"] if scenario.origin else ()):
             if found.code == "fails" and not found.cause["step"]:
-                yield f"{scenario.name} does not render: {found.cause['error']}"
+                first.setdefault(found.cause["error"], scenario.name)
+    return [f"{name} does not render: {error}" for error, name in first.items()]
+
+
+def _demanding(changed: Changed, scenarios: Iterable[Scenario]) -> Iterator[Location]:
+    """The lines whose `required` no scenario of the project's own gets past."""
+    starts = [changed.start(one) for one in scenarios if not one.origin]
+    for line, piece in changed.demands.items():
+        ways = (changed.conditions.way_to(piece, start, fills=True) for start in starts)
+        if not any(way and not way.switches for way in ways):
+            yield line
 
 
 def _runs(lines: list[Location]) -> Iterator[str]:

@@ -76,6 +76,11 @@ MESSAGES: Messages = {
     ),
     "unlisted": lambda facts: _unlisted("chart", "new" if facts["is_new"] else "changed", facts["path"]),
     "unlisted-cluster": lambda facts: _unlisted("cluster", "changed", facts["path"]),
+    "required": lambda facts: Message(
+        "changed lines require a value that no scenario gives, so daytwo made one up",
+        "To have them checked with a real value, add a scenario that sets it.",
+        facts["lines"],
+    ),
     "unrendered": lambda facts: Message(
         "no scenario renders these changed template lines",
         "To have them checked, add a scenario whose values reach them.",

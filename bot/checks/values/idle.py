@@ -17,6 +17,7 @@ from bot.model.findings import Location, Occurrence
 from bot.model.snapshot import Cluster, Node, Rehearsal, Snapshot
 from bot.templates import expressions
 from bot.templates.expressions import Selection
+from bot.templates.reads import Reads
 
 
 def review(change: Change) -> ValuesReview:
@@ -62,7 +63,7 @@ def followed(change: Change) -> Iterator[Occurrence]:
 
 def _deciding(side: Values, keys: Keys) -> set[tuple[str, ...]]:
     """What the conditions at and around a value's actions read."""
-    actions = side.reads.actions_at(keys)
+    actions = (side.reads.named(keys) or Reads()).all_actions()
     conditions = (one for action in actions for one in (action, *action.conditions()) if one.opens)
     parts = (part for one in conditions for part in expressions.parts(one.expression))
     return {one.keys for one in parts if isinstance(one, Selection) and one.keys}

@@ -29,15 +29,16 @@ def moved(
         if not earlier or earlier.body == resource.body:
             continue
         old, new = _places(earlier, markers), _places(resource, markers)
+        both = {marker for marker, _ in old} & {marker for marker, _ in new}
         # A field that Kubernetes does not have was no place to stay in.
-        left = [name for name in old if name not in new and _exists(earlier, old[name])]
-        arrived = [name for name in new if name not in old]
+        left = [at for at in old if at not in new and at[0] in both and _exists(earlier, old[at])]
+        arrived = [at for at in new if at not in old and left and at[0] == left[0][0]]
         if (
             left
             and arrived
-            and (_suits(value, left[0]), before == after) > (_suits(value, arrived[0]), False)
+            and (_suits(value, left[0][1]), before == after) > (_suits(value, arrived[0][1]), False)
         ):
-            cause = {"value": fields.spell(value.keys), "was": left[0], "now": arrived[0]}
+            cause = {"value": fields.spell(value.keys), "was": left[0][1], "now": arrived[0][1]}
             found = Occurrence("moved", "warning", INSTALL, cause=cause, key=f"moved {cause['value']}")
             yield found.on(resource).pointing(new[arrived[0]])
 
@@ -46,13 +47,13 @@ def _suits(value: MadeUp, field: str) -> bool:
     return field.removesuffix(".name").rpartition(".")[2].lower() in value.keys[-1].lower()
 
 
-def _places(resource: Resource, markers: set[str]) -> dict[str, FieldPath]:
-    """The fields that hold a marker, by their path without indexes and made-up keys."""
-    found: dict[str, FieldPath] = {}
+def _places(resource: Resource, markers: set[str]) -> dict[tuple[str, str], FieldPath]:
+    """By marker, and by the field's name without indexes and made-up keys."""
+    found: dict[tuple[str, str], FieldPath] = {}
     for path, leaf in fields.leaves(fields.readable(resource.body)):
-        if not markers.isdisjoint(MARKER.findall(str(leaf))):
+        for marker in sorted(markers.intersection(MARKER.findall(str(leaf)))):
             keys = tuple(key for key in path if isinstance(key, str) and not MARKER.search(key))
-            found.setdefault(fields.spell(keys), path)
+            found.setdefault((marker, fields.spell(keys)), path)
     return found
 
 
