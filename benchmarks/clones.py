@@ -78,5 +78,5 @@ def _commit_with(repo: Path, commit: str, files: dict[str, Any], parents: list[s
 
 
 def _review(repo: Path, **request: Any) -> Report:
-    store = FolderStore(programs.data_folder() / "cache")
-    return review(Request(repo, store=store, dependency_hosts=(), **request))
+    request.setdefault("store", FolderStore(programs.data_folder() / "cache"))
+    return review(Request(repo, dependency_hosts=(), **request))

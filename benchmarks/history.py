@@ -8,8 +8,10 @@ printed whole: whether it is true is for the reader to say.
 """
 
 import argparse
+import statistics
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.clones import find_clone, review_chart
@@ -40,6 +42,7 @@ def main() -> int:
     options = parser.parse_args()
 
     totals: Counter[str] = Counter()
+    renders: list[int] = []
     for repo, folder, until in CHARTS:
         if not globs.selected(Path(folder).name, options.globs):
             continue
@@ -49,10 +52,15 @@ def main() -> int:
         print(f"== {repo} {folder}", flush=True)
         for commit, subject in changes(clone, until, COUNT, folder):
             if commit.startswith(tuple(options.commit)):
-                # Without `charts`, the repository's other charts would be reported as left out.
-                request = {"head": commit, "base": f"{commit}^", "charts": (folder,)}
-                report = review_chart(options.clones, repo, {"path": folder}, **request)
-                totals += tell(f"{commit} {subject}", report)
+                sides = {"head": commit, "base": f"{commit}^"}
+                report = review_chart(options.clones, repo, {"path": folder}, store=None, **sides)
+                # The repository's other charts are reported as left out.
+                own = (one for one in report.findings if not one.is_gap or one.chart == folder)
+                totals += tell(f"{commit} {subject}", replace(report, findings=tuple(own)))
+                totals.update(report.coverage.lines._asdict())
+                renders.append(report.stats.renders)
+    print(f"{totals['checked']} of {totals['touches']} changed template lines were rendered")
+    print(f"the median change took {statistics.median(renders or [0])} renders, with no cache")
     return summarize(totals)
 
 

@@ -16,7 +16,6 @@ from bot.model.findings import Location
 from bot.model.scenario import Scenario
 from bot.plumbing.cache import Memo
 from bot.plumbing.errors import BadInput
-from bot.templates import expressions
 from bot.templates.pieces import Piece, Templates
 from bot.templates.switches import Conditions, Way
 
@@ -45,7 +44,7 @@ class Changed:
                 at = (Location(path, line) for line in piece.lines if is_worth_running(piece))
                 lines = {line: piece for line in at if edits.is_edited(line)}
                 self.lines |= lines
-                self.demands |= lines if calls(piece, "required") else {}
+                self.demands |= lines if piece.calls("required") else {}
                 self.pieces += [piece] * bool(lines)
                 if piece.keyword.endswith(("if", "with")):
                     self._ifs[Location(path, piece.line)].append(piece)
@@ -120,12 +119,7 @@ def is_worth_running(piece: Piece) -> bool:
         inside = [one for one in piece.scope.pieces if one.within is piece and one.keyword != "end"]
         return any(map(is_worth_running, inside))
     is_comment = not piece.is_action and piece.text.lstrip().startswith("#")
-    return bool(piece.text.strip()) and piece.keyword != "end" and not calls(piece, "fail") and not is_comment
-
-
-def calls(piece: Piece, function: str) -> bool:
-    found = expressions.calls(piece.expression) if function in piece.pipeline else ()
-    return any(call.function == function for call in found)
+    return bool(piece.text.strip()) and piece.keyword != "end" and not piece.calls("fail") and not is_comment
 
 
 def changed(tree: Tree, chart: str, other: Tree, other_chart: str, memo: Memo) -> Changed:

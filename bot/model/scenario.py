@@ -56,6 +56,7 @@ class Scenario:
     explore: bool = True  # whether scenarios are derived from it
     origin: str | None = None  # the name of the scenario that it is derived from
     made_up: tuple[MadeUp, ...] = ()  # the last layer of its values
+    spare: tuple[MadeUp, ...] = ()  # invented values that go with those, should an object lack a field
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
     seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
     plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.kube import fields, kinds
 from bot.kube.fields import MISSING, FieldPath
-from bot.kube.objects import Resource, mapping_at
+from bot.kube.objects import Body, Resource, dig, mapping_at
 from bot.kube.validation.schemas import schema_at
 from bot.model.findings import Occurrence
 from bot.model.made_up import MARKER, MadeUp
@@ -15,10 +15,7 @@ from bot.model.snapshot import Rehearsal
 
 def rests_on(found: Occurrence, head: Rehearsal) -> list[MadeUp]:
     """The values whose content is at fault, or may be. Where the chart puts them is its own doing."""
-    snapshot = head.get(str(found.step))
-    resource = (
-        snapshot.by_ref.get(found.pointer.object or found.object) if snapshot and found.object else None
-    )
+    resource = _resource(found, head)
     said, path = repr(found.cause), found.pointer.field or found.field
     return [
         one
@@ -26,6 +23,19 @@ def rests_on(found: Occurrence, head: Rehearsal) -> list[MadeUp]:
         if one.kind in ("invented", "tested")
         and (_is_at(one, resource, path, said) if resource and path else _markers(one.text) & _markers(said))
     ]
+
+
+def is_unfilled(found: Occurrence, sides: Mapping[str, Rehearsal]) -> bool:
+    """Whether it is about an empty field of a new object, which whoever turns that on may have to fill."""
+    resource, base = _resource(found, sides["head"]), sides["base"].get("install")
+    if not resource or (base and resource.ref in base.by_ref):
+        return False
+    return fields.get(resource.body, found.pointer.field or found.field) in (MISSING, None, "", [], {})
+
+
+def _resource(found: Occurrence, head: Rehearsal) -> Resource | None:
+    snapshot = head.get(str(found.step))
+    return snapshot.by_ref.get(found.pointer.object or found.object) if snapshot and found.object else None
 
 
 def base_takes(values: Sequence[MadeUp], sides: Mapping[str, Rehearsal]) -> bool:
@@ -53,10 +63,11 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
         return bool(is_marked) or any(value == one or str(value) == str(one) for one in ours)
 
     *above, here = (fields.get(body, path[:end]) for end in range(len(path) + 1))
-    siblings = next((one for one in ours if isinstance(one, dict) and path[-1] in one), {})
     is_unknown = here is not MISSING and _is_unknown(resource, path)
-    if is_unknown and not siblings.keys() <= mapping_at(above[-1]).keys():
-        return False  # the chart has torn a mapping apart
+    if is_unknown and _has_slipped(path[-1], mapping_at(above[-1]), ours):
+        return False
+    if str(here).startswith("map[") and dig(_schema(resource, path), "type") == "object":
+        return False  # Go's own spelling of a mapping, where one is due
     if _markers(made_up.text) & _markers(said + repr(path)) or any(one and is_ours(one) for one in above):
         return True
     if is_unknown:
@@ -70,9 +81,18 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
     )
 
 
+def _has_slipped(key: str | int, holder: Body, ours: list[Any]) -> bool:
+    """Whether an entry is indented too little: it is apart from its siblings, or beside a key left empty."""
+    siblings = next((one for one in ours if isinstance(one, dict) and key in one), None)
+    return bool(siblings) and (None in holder.values() or not set(siblings or ()) <= holder.keys())
+
+
 def _is_unknown(resource: Resource, path: FieldPath) -> bool:
-    known = [schema_at(resource.api_version, resource.ref.kind, kinds.NEWEST, at) for at in (path[:-1], path)]
-    return "properties" in (known[0] or {}) and known[1] is None
+    return "properties" in (_schema(resource, path[:-1]) or {}) and _schema(resource, path) is None
+
+
+def _schema(resource: Resource, path: FieldPath) -> Body | None:
+    return schema_at(resource.api_version, resource.ref.kind, kinds.NEWEST, path)
 
 
 def _parts(value: Any) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bot.analysis import changed_lines
-from bot.analysis.changed_lines import Changed, calls, changed
+from bot.analysis.changed_lines import Changed, changed
 from bot.helm import values
 from bot.kube import fields
 from bot.kube.fields import FieldPath
@@ -72,12 +72,14 @@ class _Explorer:
         together = self._packed(wanted, MOST_TOGETHER)
         for goal in goals.of_neighbours(self._new):
             any(self._extend(draft, goal, only_adds=True) for draft in together)
-        for draft in (*self._packed(lacking, MOST_ALONE, alone=True), *together):
-            yield from [with_values(*draft.origin, self._made_up(draft))] if draft.way.switches else ()
+        drafts = [*self._packed(lacking, MOST_ALONE, alone=True), *together]
+        sets = [(draft, self._made_up(draft)) for draft in drafts if draft.way.switches]
+        spare = {one.keys: one for _, some in sets for one in some if one.kind != "switch" and one.value}
         for draft in self._packed(self._solved(goals.of_names(self._new)), 1):
-            yield from (
-                with_values(*draft.origin, (*self._made_up(draft), *names)) for names in self._names(draft)
-            )
+            sets += [(draft, (*self._made_up(draft), *names)) for names in self._names(draft)]
+        for draft, some in sets:
+            old, new = with_values(*draft.origin, some)
+            yield old, replace(new, spare=tuple(spare.values()))
 
     def _solved(self, wanted: Iterable[Goal]) -> Iterator[tuple[Goal, _Draft]]:
         """Each goal with the least that it takes, from the scenario that is nearest to it."""
@@ -115,6 +117,8 @@ class _Explorer:
         if not way or (least and way.doubts > least.way.doubts):
             return False
         if added := [one for path, one in way.switches.items() if path not in draft.way.switches]:
+            if least and not least.way.switches:  # a scenario of the project's own reaches it
+                return False
             if (alone and goal.file in draft.files) or (only_adds and not all(one.value for one in added)):
                 return False
             if not (way := self._accepted(way)):
@@ -128,7 +132,7 @@ class _Explorer:
     @cached_property
     def _guards(self) -> list[Piece]:
         pieces = self._new.templates.pieces
-        return [one for one in pieces if calls(one, "required") or calls(one, "fail")][:_MOST_GUARDS]
+        return [one for one in pieces if one.calls("required") or one.calls("fail")][:_MOST_GUARDS]
 
     def _accepted(self, way: Way) -> Way | None:
         """With what it takes to pass the chart's `required` and `fail`."""
@@ -139,7 +143,7 @@ class _Explorer:
                 continue
             around = set(guard.branches())
             past = (way_to(one, way, one not in around) for one in guard.conditions())
-            if not (found := best(past) if calls(guard, "fail") else way_to(guard, way, fills=True)):
+            if not (found := best(past) if guard.calls("fail") else way_to(guard, way, fills=True)):
                 return None
             way = found._replace(doubts=way.doubts)
         return way
@@ -204,6 +208,7 @@ def with_values(old: Scenario, new: Scenario, values: Sequence[MadeUp], upgrades
             origin=origin,
             release=release or scenario.release,
             made_up=tuple(given),
+            spare=(),
             steps=tuple(
                 one for one in steps.allowed(new) if one in _STEPS and (upgrades or one != "upgrade")
             ),

@@ -14,7 +14,9 @@ from bot.templates.switches import Way, best
 
 _MOST = 300  # of one sort
 _MOST_NEIGHBOURS = 10  # in one file
-_NAME = re.compile(r"name|.+Name")
+_NAMED = re.compile(r"(^|[{,] *)(name|\w+Name):")
+# A helper that makes a name, a use of one, or an address in the cluster.
+_NAMING = re.compile(r'[nN]ame"|\.Release\.Name\b|[nN]ameOverride|://[a-z0-9-]+[:/]|\.svc\b')
 # The items of these lists have names that are no object's.
 _UNNAMED = {
     "env",
@@ -58,10 +60,12 @@ def of_neighbours(new: Changed) -> Iterator[Goal]:
 
 def of_names(new: Changed) -> Iterator[Goal]:
     """The changed lines that give a name or refer to one."""
-    for piece in islice((one for one in new.pieces if one.prints), _MOST):
-        path = new.inventor.landings.of(piece).path
-        keys = [str(key) for key in path if key != 0]
-        if keys and _NAME.fullmatch(keys[-1]) and _UNNAMED.isdisjoint(keys[-2:]):
+    for piece in new.pieces[:_MOST]:
+        keys = [str(key) for key in new.inventor.landings.of(piece).path if key != 0]
+        in_field = piece.prints and _NAMED.search(f"{keys[-1] if keys else ''}: {piece.text}")
+        if (in_field and _UNNAMED.isdisjoint(keys[-2:])) or _NAMING.search(
+            f'{piece.scope.name}" {piece.text}'
+        ):
             yield _at_head(new, piece)
 
 

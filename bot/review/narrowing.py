@@ -97,8 +97,15 @@ class Narrowing:
         judged = run.judged(policy)
         invented = [one for one in fewest if one.kind == "invented"]
         if failure and invented and not blame.base_takes(invented, judged.rehearsals):
-            tries = (_replaced(fewest, *pair) for pair in _alternatives(fewest))
+            tries = (_replaced(fewest, *pair) for pair in _alternatives(tuple(invented)))
             if not all(one.others for one in invented) or not all(map(self._failure, tries)):
+                return []
+        if any(
+            blame.is_unfilled(one.occurrence, judged.rehearsals) for one in judged.found if _sign(one) == sign
+        ):
+            keys = {one.keys for one in fewest}
+            spare = (one for one in self._run.scenario.spare if one.keys not in keys and keys & {*one.needs})
+            if not (self._failure(filled := (*fewest, *spare)) or shows(filled)):
                 return []
         return _reported(run, judged, sign)
 
@@ -152,7 +159,7 @@ def _sign(placed: Placement) -> Hashable:
 
 def _alternatives(values: Values) -> Iterator[tuple[MadeUp, MadeUp]]:
     for one in values:
-        for at, text in enumerate(one.others if one.kind == "invented" else ()):
+        for at, text in enumerate(one.others if one.kind in ("invented", "tested") else ()):
             yield one, one._replace(text=text, others=one.others[at + 1 :])
 
 

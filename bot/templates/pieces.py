@@ -61,6 +61,10 @@ class Piece:
     def lines(self) -> range:
         return range(self.line, self.line + 1 + self.text.rstrip().count("\n"))
 
+    def calls(self, function: str) -> bool:
+        found = expressions.calls(self.expression) if function in self.pipeline else ()
+        return any(call.function == function for call in found)
+
     def branches(self) -> Iterator["Piece"]:
         """The actions that open the branches around it, the innermost first."""
         branch = self.within

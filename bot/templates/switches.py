@@ -303,8 +303,10 @@ def _tries(value: Any, words: list[str], meant: Sequence[Choice]) -> Iterator[Ch
         return
     yield from (one for one in meant if one.kind != "invented" and not isinstance(one.value, dict))
     for word in words:
-        if re.fullmatch(r"-?[0-9]{1,9}", word) and not isinstance(value, list | dict):
-            numbers = (int(word), int(word) + 1, int(word) - 1)
+        if (number := re.fullmatch(r"(-?[0-9]{1,9})(\.[0-9]*)?", word)) and not isinstance(
+            value, list | dict
+        ):
+            numbers = (int(number[1]) + step for step in (0, 1, -1, 2))
             yield from (Choice(str(one) if value and isinstance(value, str) else one) for one in numbers)
     # A mapping that has entries is a part of the chart, and no value to be replaced.
     yield from () if value and isinstance(value, dict) else meant

@@ -123,4 +123,4 @@ def test_a_text_that_is_printed_as_a_block_holds_yaml():
     ],
 )
 def test_what_the_authors_wrote_comes_first(files):
-    assert switches("{{ with .Values.rules }}HERE{{ end }}", files=files) == {"rules": [{"to": "db"}]}
+    assert switches("{{ with .Values.rules }}HERE{{ end }}", files=files)["rules"][0] == {"to": "db"}

@@ -59,11 +59,15 @@ def test_a_finding_has_the_fewest_values_that_show_it(change):
 
 @pytest.mark.parametrize(
     ("body", "code"),
-    [("{{ toJson .Values.nodeSelector }}", "fails"), ("\n        {{ toYaml . }}", "refused-by-apply")],
+    [
+        ("{{ toJson .Values.nodeSelector.a }}", "fails"),
+        ("\n        {{ toYaml . }}", "refused-by-apply"),
+        ("{{- toYaml . | nindent 6 }}", "refused-by-apply"),
+        ("{{ . }}", "refused"),
+    ],
 )
 def test_what_fails_for_any_value_blocks(change, body, code):
     after = WEB + "{{- with .Values.nodeSelector }}\n      nodeSelector: " + body + "\n{{- end }}\n"
-    after = after.replace("toJson .Values.nodeSelector", "toJson .Values.nodeSelector.a")
     assert new(change(WEB, after, "nodeSelector: {}"))[0] == ("error", code, "nodeSelector")
 
 
@@ -142,3 +146,16 @@ def test_a_reference_must_follow_the_name_of_its_object(change, name, expected):
 def test_a_line_behind_a_served_api_is_rendered(change):
     guarded = '{{- if .Capabilities.APIVersions.Has "example.com/v1" }}\n          typo: 1\n{{- end }}'
     assert new(change(WEB, WEB + guarded)) == [("error", "refused-by-apply")]
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("  ports:{{ range .Values.ports }}\n  - {name: p{{ . }}, port: 80}{{ break }}{{ end }}", []),
+        ("  type: ClusterIP", [("error", "refused", "service")]),
+    ],
+)
+def test_a_new_object_may_lack_what_whoever_turns_it_on_has_to_give(change, spec, expected):
+    service = "---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n" + spec
+    after = WEB + "{{- if .Values.service }}\n" + service + "\n{{- end }}"
+    assert new(change(WEB, after, "{service: false, ports: []}")) == expected

@@ -11,7 +11,7 @@ from bot.kube import documents, fields, kinds
 from bot.kube.fields import FieldPath
 from bot.kube.objects import Body, mapping_at, texts_at
 from bot.kube.validation.schemas import schema_at
-from bot.model.made_up import marker
+from bot.model.made_up import marker, placed
 from bot.templates import expressions
 from bot.templates.flows import ANY
 from bot.templates.landing import Landings
@@ -30,6 +30,7 @@ _POD = ("spec", "template", "spec")
 # Where a key of a custom resource, or one in the wrong place, mostly has its namesake.
 _USUAL_PLACES = ((*_POD, "containers", 0), _POD, ("metadata",))
 _NUMBER = re.compile(r"(^p|P)ort$|Seconds$|[rR]eplicas$|Count$")
+_OF_TEXTS = re.compile(r"(?i)(labels|annotations|selector)$")
 _INDEX = re.compile(r"\$(i|j|n|_|idx|\w*[iI]ndex)")
 
 
@@ -49,10 +50,14 @@ class Inventor:
         words = [Choice(one) for one in _listed(schema, "enum") if one]
         if wanted is bool or (not wanted and not words and _is_only_tested(use, path)):
             return [Choice(True)]
-        tested = [Choice(_two(one, path), "tested") for one in self._examples.tested(path) if one]
+        tested = [Choice(_two(one, path), "tested", [one]) for one in self._examples.tested(path) if one]
         shown = [*_listed(schema, "examples"), *self._examples.commented(path)]
         shapes = [_two(one, path) for one in shown] + list(self._shapes(path, use, wanted))
-        kept = list({repr(one): one for one in shapes if one and isinstance(one, wanted or object)}.values())
+        # Charts often write one kind of nothing for another, as `{}` for a list or `""` for what is copied.
+        is_copied = any(one.calls("toYaml") for one in use.actions)
+        fitting = (list, dict) if wanted in (list, dict) else object if is_copied or not wanted else wanted
+        kept = list({repr(one): one for one in shapes if one and isinstance(one, fitting)}.values())
+        kept.sort(key=lambda one: wanted in (list, dict) and not isinstance(one, wanted))
         invented = [Choice(one, "invented", kept[at + 1 :][:_MOST_CHOICES]) for at, one in enumerate(kept)]
         return tested[:_MOST_CHOICES] + (words or invented[:_MOST_CHOICES])
 
@@ -145,14 +150,13 @@ def _cost(schema: Body) -> tuple[bool, ...]:
 
 
 def _two(value: Any, path: FieldPath) -> Any:
-    """One entry hides a missing indent."""
-    if (
-        isinstance(value, dict)
-        and len(value) == 1
-        and re.search(r"(?i)(labels|annotations|selector)$", str(path[-1]))
-    ):
-        return {**value, marker(*path): marker(*path, 0)}
-    return value
+    """One entry of one line hides a missing indent. The second is like the first, so it fits as well."""
+    leaves = list(fields.leaves(value, lambda _: False))
+    if len(leaves) != 1 or not leaves[0][0] or not isinstance(text := leaves[0][1], str):
+        return value
+    if isinstance(value, list):
+        return [*value, *placed(value, leaves[0][0], f"{text}2")]
+    return {**value, marker(*path): marker(*path, 0)} if _OF_TEXTS.search(str(path[-1])) else value
 
 
 def _listed(schema: Body, key: str) -> list[Any]:

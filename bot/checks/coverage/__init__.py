@@ -15,7 +15,7 @@ spec, its source's ref, and the files that its build would reach. A change to an
 | a chart's defaults, if they stop rendering while its environments or releases do | warning |
 | a manifest, kustomization, helmfile or values file that nothing reads; a submodule that moved | warning |
 | a chart or cluster that the config neither lists nor leaves out | warning |
-| template lines that no scenario renders, not even a derived one, or whose `required` value daytwo made up | note |
+| template lines that no scenario renders, or that require a value which only a derived one gives | note |
 
 A gap that the change leaves alone counts as existing. With no base, each gap is a warning. A host that is
 down is no gap: the run [gives no verdict](../dependencies.md#when-a-host-fails).
