@@ -71,7 +71,9 @@ class _Explorer:
         lacking = [(goal, draft) for goal, draft in wanted if draft.way.switches]
         together = self._packed(wanted, MOST_TOGETHER)
         for goal in goals.of_neighbours(self._new):
-            any(self._extend(draft, goal, only_adds=True) for draft in together)
+            ways = ((draft.way, goal.reach(draft.way, draft.base)) for draft in together)
+            if not any(way and way.switches == start.switches for start, way in ways):
+                any(self._extend(draft, goal, only_adds=True) for draft in together)
         drafts = [*self._packed(lacking, MOST_ALONE, alone=True), *together]
         sets = [(draft, self._made_up(draft)) for draft in drafts if draft.way.switches]
         spare = {one.keys: one for _, some in sets for one in some if one.kind != "switch" and one.value}
