@@ -1,6 +1,6 @@
 """Review the last 30 changes of each of ten public charts, each against its parent, and count what is new.
 
-    python -m benchmarks.history CLONES [GLOB ...] [--commit HASH ...]
+    python -m benchmarks.history CLONES [GLOB ...] [--commit HASH ...] [--second]
 
 CLONES holds each repository, bare or not, as `owner/name`, `owner+name` or `owner+name/repo`. A change is a
 commit of the first-parent history that edits the chart's templates or values.yaml. Every new finding is
@@ -32,6 +32,19 @@ CHARTS = (
     ("kubernetes-sigs/metrics-server", "charts/metrics-server", "5ed5d3a2cf"),
     ("prometheus-community/helm-charts", "charts/kube-state-metrics", "cf408a290a"),
 )
+# Listed after derived values were written, and before any run. Each has its last 10 changes reviewed.
+SECOND = (
+    ("bitnami-labs/sealed-secrets", "helm/sealed-secrets", "86671a8851"),
+    ("kubernetes-sigs/descheduler", "charts/descheduler", "7d2b28bf2b"),
+    ("vectordotdev/helm-charts", "charts/vector", "6dbdb4a190"),
+    ("trinodb/charts", "charts/trino", "c4a100f34d"),
+    ("kubeflow/spark-operator", "charts/spark-operator-chart", "38082f3318"),
+    ("ray-project/kuberay", "helm-chart/kuberay-operator", "feeaf72fac"),
+    ("zalando/postgres-operator", "charts/postgres-operator", "a7aaad0a0b"),
+    ("guerzon/vaultwarden", "charts/vaultwarden", "057aa03e23"),
+    ("opencost/opencost-helm-chart", "charts/opencost", "725bb939d6"),
+    ("apache/couchdb-helm", "couchdb", "9fe8bfe08d"),
+)
 
 
 def main() -> int:
@@ -39,18 +52,20 @@ def main() -> int:
     parser.add_argument("clones", type=Path)
     parser.add_argument("globs", nargs="*", help="names of the charts to check; default: all")
     parser.add_argument("--commit", nargs="+", default=[""], help="review only these of the changes")
+    parser.add_argument("--second", action="store_true", help="the second sample: 10 changes of ten others")
     options = parser.parse_args()
+    charts, count = (SECOND, 10) if options.second else (CHARTS, COUNT)
 
     totals: Counter[str] = Counter()
     renders: list[int] = []
-    for repo, folder, until in CHARTS:
+    for repo, folder, until in charts:
         if not globs.selected(Path(folder).name, options.globs):
             continue
         clone = find_clone(options.clones, repo)
         if clone is None:
             parser.error(f"{options.clones} holds no clone of {repo}")
         print(f"== {repo} {folder}", flush=True)
-        for commit, subject in changes(clone, until, COUNT, folder):
+        for commit, subject in changes(clone, until, count, folder):
             if commit.startswith(tuple(options.commit)):
                 sides = {"head": commit, "base": f"{commit}^"}
                 report = review_chart(options.clones, repo, {"path": folder}, store=None, **sides)

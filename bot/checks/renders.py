@@ -179,7 +179,7 @@ def remedy_for(scenario: Scenario, failure: Failure) -> str:
         return "Fix the file that this error names."
     if failure.of_dependency:
         return "Correct the dependency in Chart.yaml, or vendor it with `helm dependency build`."
-    if scenario.values or scenario.set or not failure.asks_for_values:
+    if scenario.values or scenario.set or scenario.made_up or not failure.asks_for_values:
         return REMEDY
     names = ", ".join(dict.fromkeys(_VALUE.findall(failure.excerpt or failure.message)))
     return (

@@ -66,8 +66,11 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
     is_unknown = here is not MISSING and _is_unknown(resource, path)
     if is_unknown and _has_slipped(path[-1], mapping_at(above[-1]), ours):
         return False
-    if str(here).startswith("map[") and dig(_schema(resource, path), "type") == "object":
-        return False  # Go's own spelling of a mapping, where one is due
+    due = dig(_schema(resource, path), "type")
+    if due == "object" and str(here).startswith("map["):
+        return False  # Go's own spelling of a mapping
+    if due == "string" and isinstance(here, dict) and here == made_up.value:
+        return False  # a mapping is made up for a text's place only if the chart calls for one
     if _markers(made_up.text) & _markers(said + repr(path)) or any(one and is_ours(one) for one in above):
         return True
     if is_unknown:

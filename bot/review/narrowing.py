@@ -3,9 +3,11 @@
 One render serves many changed lines, and further ones are made only if it shows something.
 """
 
+import json
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING
 
+from bot.kube.objects import dig
 from bot.model import made_up
 from bot.model.made_up import MARKER, RELEASE_NAME, MadeUp
 from bot.model.steps import STEPS
@@ -121,7 +123,13 @@ def _reported(run: "ScenarioRun", judged: "Judged", sign: Hashable) -> list[Plac
         is_long = any(one.keys == RELEASE_NAME for one in values)
         found = [one for one in found if not (is_long and _base_has_its_like(one, judged))]
         found = [graded(one._replace(occurrence=one.occurrence.doubted("other-names"))) for one in found]
-    shown = redactor.text(run.scenario.name), redactor.data(made_up.layer(values))
+    # A marker is no secret, even if it lands in one.
+    plain = [
+        one if MARKER.fullmatch(str(one.value)) else one._replace(text=json.dumps(dig(hidden, *one.keys)))
+        for one in values
+        for hidden in [redactor.data(made_up.placed({}, one.keys, one.value))]
+    ]
+    shown = made_up.title(run.scenario.origin or "", plain), made_up.layer(plain)
     return [one.but(made_up=shown) for one in run.traced(found, redactor)]
 
 

@@ -159,3 +159,16 @@ def test_a_new_object_may_lack_what_whoever_turns_it_on_has_to_give(change, spec
     service = "---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n" + spec
     after = WEB + "{{- if .Values.service }}\n" + service + "\n{{- end }}"
     assert new(change(WEB, after, "{service: false, ports: []}")) == expected
+
+
+def test_a_mapping_in_the_place_of_a_label_blocks(change):
+    report = change(LABELLED, LABELLED + copied("annotations", 4), "annotations: {}")
+    assert new(report) == [("error", "refused", "annotations")]
+
+
+def test_a_password_from_a_unit_test_is_not_shown(change):
+    after = WEB + "{{- if .Values.password }}\n          typo: {{ len .Values.password }}\n{{- end }}"
+    suite = {"chart/tests/a_test.yaml": "tests: [{set: {password: Tr0ub4dor-and-3}}]"}
+    report = change(WEB, after, "password: ''", suite)
+    assert [one.values for one in report.findings] == [{"password": "(hidden)"}]
+    assert "Tr0ub4dor" not in json_report.render(report)
