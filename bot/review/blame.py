@@ -38,7 +38,7 @@ def _resource(found: Occurrence, head: Rehearsal) -> Resource | None:
     return snapshot.by_ref.get(found.pointer.object or found.object) if snapshot and found.object else None
 
 
-def base_takes(values: Sequence[MadeUp], sides: Mapping[str, Rehearsal]) -> bool:
+def base_prints(values: Sequence[MadeUp], sides: Mapping[str, Rehearsal]) -> bool:
     """Whether the base is given them all, and prints as much of them as the head does."""
     base, head = (_printed(sides.get(name)) for name in ("base", "head"))
 
@@ -63,15 +63,17 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
         return bool(is_marked) or any(value == one or str(value) == str(one) for one in ours)
 
     *above, here = (fields.get(body, path[:end]) for end in range(len(path) + 1))
+    if any(one and is_ours(one) for one in above):
+        return True
     is_unknown = here is not MISSING and _is_unknown(resource, path)
-    if is_unknown and _has_slipped(path[-1], mapping_at(above[-1]), ours):
+    if is_unknown and _has_slipped(resource, path, mapping_at(above[-1]), ours):
         return False
     due = dig(_schema(resource, path), "type")
     if due == "object" and str(here).startswith("map["):
         return False  # Go's own spelling of a mapping
     if due == "string" and isinstance(here, dict) and here == made_up.value:
         return False  # a mapping is made up for a text's place only if the chart calls for one
-    if _markers(made_up.text) & _markers(said + repr(path)) or any(one and is_ours(one) for one in above):
+    if _markers(made_up.text) & _markers(said + repr(path)):
         return True
     if is_unknown:
         return False
@@ -84,10 +86,15 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
     )
 
 
-def _has_slipped(key: str | int, holder: Body, ours: list[Any]) -> bool:
+def _has_slipped(resource: Resource, path: FieldPath, holder: Body, ours: list[Any]) -> bool:
     """Whether an entry is indented too little: it is apart from its siblings, or beside a key left empty."""
-    siblings = next((one for one in ours if isinstance(one, dict) and key in one), None)
-    return bool(siblings) and (None in holder.values() or not set(siblings or ()) <= holder.keys())
+    siblings = next((one for one in ours if isinstance(one, dict) and path[-1] in one), {})
+    empty = (
+        _schema(resource, (*path[:-1], key)) for key in holder.keys() - siblings.keys() if holder[key] is None
+    )
+    return bool(siblings) and (
+        not siblings.keys() <= holder.keys() or any(dig(one, "type") == "object" for one in empty)
+    )
 
 
 def _is_unknown(resource: Resource, path: FieldPath) -> bool:

@@ -4,7 +4,7 @@ One render serves many changed lines, and further ones are made only if it shows
 """
 
 import json
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bot.kube.objects import dig
@@ -98,7 +98,7 @@ class Narrowing:
         run = self._run.with_values(fewest, upgrades=all(one.is_known for one in fewest))
         judged = run.judged(policy)
         invented = [one for one in fewest if one.kind == "invented"]
-        if failure and invented and not blame.base_takes(invented, judged.rehearsals):
+        if failure and invented and not _base_takes(invented, run.judged()):
             tries = (_replaced(fewest, *pair) for pair in _alternatives(tuple(invented)))
             if not all(one.others for one in invented) or not all(map(self._failure, tries)):
                 return []
@@ -141,8 +141,7 @@ def _is_ours(placed: Placement, judged: "Judged") -> bool:
     if placed.occurrence.field and _said(placed) in map(_said, judged.placed.get("base", ())):
         return True
     values = blame.rests_on(placed.occurrence, judged.rehearsals["head"])
-    is_sound = blame.base_takes(values, judged.rehearsals) and not _base_has_its_like(placed, judged)
-    return bool(values) and not is_sound
+    return bool(values) and (_base_has_its_like(placed, judged) or not _base_takes(values, judged))
 
 
 def _base_has_its_like(placed: Placement, judged: "Judged") -> bool:
@@ -150,7 +149,19 @@ def _base_has_its_like(placed: Placement, judged: "Judged") -> bool:
 
 
 def _said(placed: Placement) -> object:
-    return _sort(placed), placed.occurrence.step, placed.occurrence.cause, placed.occurrence.evidence
+    one = placed.occurrence
+    return (
+        _sort(placed),
+        one.step,
+        repr(one.cause).replace(one.object.kind if one.object else "", ""),
+        one.evidence,
+    )
+
+
+def _base_takes(values: Sequence[MadeUp], judged: "Judged") -> bool:
+    base = judged.rehearsals["base"]
+    at_fault = (value for one in judged.placed["base"] for value in blame.rests_on(one.occurrence, base))
+    return blame.base_prints(values, judged.rehearsals) and set(values).isdisjoint(at_fault)
 
 
 def _sort(placed: Placement) -> Hashable:

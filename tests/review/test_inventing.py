@@ -108,7 +108,7 @@ def test_a_text_that_is_printed_as_a_block_holds_yaml():
 @pytest.mark.parametrize(
     "files",
     [
-        {"values.yaml": "rules: []\n  # - to: db\n"},
+        {"values.yaml": "rules: []\n  # Example:\n  # - to: db\n"},
         {"values.yaml": "# Where to go.\n# rules:\n#   - to: db\n# See the manual.\nrules: []\n"},
         {"values.yaml": "rules: []\n# rules:\n# - to: db\n"},
         {"values.schema.json": '{"properties": {"rules": {"examples": [[{"to": "db"}]]}}}'},

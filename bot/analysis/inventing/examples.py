@@ -17,6 +17,7 @@ from bot.plumbing.errors import BadInput
 SUITE = re.compile(r"(unit)?tests?/.+\.ya?ml")
 _KEY = re.compile(r"( *)([\w./-]+):(?:\s|$)")
 _COMMENT = re.compile(r"(?m)^(\s*)#+")
+_HEADING = re.compile(r"(?i)[\s#]*((for )?examples?|e\.?g\.?|usage):?\s*")
 _MOST_LINES = 40  # of one example
 
 
@@ -42,7 +43,7 @@ class Examples:
             for lines in (self._lines[at + 1 :], self._lines[:at][::-1])
         )
         for block in (below, above[::-1]):
-            lines = [_COMMENT.sub(r"\1 ", line, count=1) for line in block]
+            lines = [_COMMENT.sub(r"\1 ", line, count=1) for line in block if not _HEADING.fullmatch(line)]
             start = next((at for at, line in enumerate(lines) if line.strip().startswith(f"{key}:")), None)
             if start is not None:
                 yield dig(_leading_yaml(lines[start:]), key)
