@@ -5,6 +5,7 @@ One render serves many changed lines, and further ones are made only if it shows
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from bot.kube.objects import dig
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 Values = tuple[MadeUp, ...]
 
 _MOST_TRIALS = 60  # sets of values that are tried to narrow down, in one job
+_MOST_REPLACED = 6  # values of one set for which others are tried
 _MOST_ROUNDS = 6  # sets that are judged in full
 
 
 class Narrowing:
     def __init__(self, run: "ScenarioRun") -> None:
-        self._run = run
-        self._trials: dict[Values, ScenarioRun] = {run.scenario.made_up: run}
+        self._run, self._failure = run, cache(self._failure_under)
+        self._trials: set[Values] = set()
         self.rounds: list[tuple[Values, Judged]] = []
         self.found: list[Placement] = []
         seen: set[Hashable] = set()
@@ -43,11 +45,11 @@ class Narrowing:
                 todo += [one for one in self._mended(values, failure) if one and one not in todo]
 
     def _with(self, values: Values) -> "ScenarioRun":
-        if values not in self._trials:
-            self._trials[values] = self._run.with_values(values)
-        return self._trials[values]
+        """Renders come from the cache the second time, so no trial's objects are kept."""
+        self._trials.add(values)
+        return self._run.with_values(values)
 
-    def _failure(self, values: Values) -> Hashable:
+    def _failure_under(self, values: Values) -> Hashable:
         install = self._with(values).root_at(STEPS["install"])
         failure = install and install.failure
         return failure and (failure.location, failure.asks_for_values)
@@ -177,7 +179,7 @@ def _sign(placed: Placement) -> Hashable:
 
 
 def _alternatives(values: Values) -> Iterator[tuple[MadeUp, MadeUp]]:
-    for one in values:
+    for one in values[:_MOST_REPLACED]:
         for at, text in enumerate(one.others if one.kind in ("invented", "tested") else ()):
             yield one, one._replace(text=text, others=one.others[at + 1 :])
 

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 from operator import attrgetter
 
 from bot.kube import documents
@@ -196,7 +197,7 @@ class _Reader(Flows):
         use, found = partial(self._use, piece, switches), self.of(piece, dot)
         whole = piece.prints or piece.keyword == "block"
         use(select(found, [ANY], piece) if piece.keyword == "range" else found, whole)
-        for call in expressions.calls(piece.expression):
+        for call in takewhile(lambda _: not self.is_cut_short, expressions.calls(piece.expression)):
             given = [self.value(one, piece, dot) for one in call.arguments]
             callees = self._templates.defines.get(call.included, ()) if len(given) == 2 else ()
             for scope in callees:
@@ -229,11 +230,12 @@ class _Reader(Flows):
 
 
 def _required(condition: Expression) -> Iterator[Keys]:
-    if isinstance(condition, Call) and condition.function == "and":
-        for argument in condition.arguments:
-            yield from _required(argument)
-    elif isinstance(condition, Selection) and condition.keys[:1] == ("Values",):
-        yield condition.keys[1:]
+    todo = [condition]
+    for one in todo:
+        if isinstance(one, Call) and one.function == "and":
+            todo += one.arguments
+        elif isinstance(one, Selection) and one.keys[:1] == ("Values",):
+            yield one.keys[1:]
 
 
 def _is_values(source: Source) -> bool:

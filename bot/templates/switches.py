@@ -97,7 +97,10 @@ class Conditions:
             return self._filled(piece.expression, route[-1], way) if way and fills else way
 
         routes = self._routes_to(piece.scope, 0)
-        return best(along([*route[:-1], route[-1]._replace(piece=piece, holds=holds)]) for route in routes)
+        try:
+            return best(along([*one[:-1], one[-1]._replace(piece=piece, holds=holds)]) for one in routes)
+        except RecursionError:  # a pipeline of hundreds of calls
+            return start.doubted()
 
     def _routes_to(self, scope: Scope, depth: int) -> list[list[_At]]:
         """The calls that lead from a file to a scope, each list ending with a piece of that scope."""

@@ -124,3 +124,17 @@ def test_a_text_that_is_printed_as_a_block_holds_yaml():
 )
 def test_what_the_authors_wrote_comes_first(files):
     assert switches("{{ with .Values.rules }}HERE{{ end }}", files=files)["rules"][0] == {"to": "db"}
+
+
+@pytest.mark.parametrize("call", ["not", "and true", "int"])
+def test_a_pipeline_too_long_to_follow_is_taken_to_hold(call):
+    assert switches("{{ if .Values.no_" + f" | {call}" * 3000 + " }}HERE{{ end }}") == {}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    ["[]", "{", '{"$ref": "#"}', '{"properties": {"rules": {"type": 1, "enum": 2, "$ref": [], "items": 3}}}'],
+)
+def test_a_broken_schema_is_passed_over(schema):
+    files = {"values.yaml": "rules: ''", "values.schema.json": schema}
+    assert switches("{{ with .Values.rules }}HERE{{ end }}", files=files) == {"rules": "X"}
