@@ -80,7 +80,7 @@ def _is_at(made_up: MadeUp, resource: Resource, path: FieldPath, said: str) -> b
     if here is MISSING or not here:  # a value that goes with ours may be lacking
         return not made_up.value or any(is_ours(part) for part in _parts(above[-1]) if part)
     near = (item for holder in (above[-1], here) if isinstance(holder, dict) for item in holder.items())
-    words = re.findall(r"[0-9]+|[A-Za-z]+", here) if isinstance(here, str) else ()
+    words = re.findall(r"[0-9]+|[A-Za-z]+", MARKER.sub("", here)) if isinstance(here, str) else ()
     return any(map(is_ours, (here, *words))) or any(
         key in said and key != path[-1] and is_ours(value) for key, value in near
     )

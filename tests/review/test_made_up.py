@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from bot.kube.objects import Ref, Resource
+from bot.model.made_up import MadeUp
 from bot.report import json as json_report
 from bot.report import text
+from bot.review import blame
 from tests.rehearsal.charts import config, config_map
 
 WEB = """apiVersion: apps/v1
@@ -172,3 +175,15 @@ def test_a_password_from_a_unit_test_is_not_shown(change):
     report = change(WEB, after, "password: ''", suite)
     assert [one.values for one in report.findings] == [{"password": "(hidden)"}]
     assert "Tr0ub4dor" not in json_report.render(report)
+
+
+def test_a_digit_in_a_marker_is_not_taken_for_a_made_up_number():
+    body = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "a"},
+        "data": {"a": "example-3abcde"},
+    }
+    resource = Resource(Ref("", "ConfigMap", "default", "a"), body)
+    given = [MadeUp(("port",), "3", "invented"), MadeUp(("text",), '"example-3abcde"', "invented")]
+    assert [blame._is_at(one, resource, ("data", "a"), "") for one in given] == [False, True]
