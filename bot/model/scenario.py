@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from bot.model.findings import Location
+from bot.model.made_up import MadeUp
 
 DeployerName = Literal["helm", "flux", "argocd", "operator"]
 # The first lets kustomize read files outside a kustomization's folder; the second adds to AppProjects.
@@ -56,6 +57,8 @@ class Scenario:
     is_flip: bool = False  # derived for one of the `toggles`, only to see whether it installs
     explore: bool = True  # whether scenarios are derived from it
     origin: str | None = None  # the name of the scenario that it is derived from
+    made_up: tuple[MadeUp, ...] = ()  # the last layer of its values
+    spare: tuple[MadeUp, ...] = ()  # invented values that go with those, should an object lack a field
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
     seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
     plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to
