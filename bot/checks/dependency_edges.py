@@ -114,9 +114,10 @@ def _require(units: Units, subjects: list[Ref], names: Sequence[str], _: Snapsho
 
 
 def _forbid(units: Units, subjects: list[Ref], names: Sequence[str], _: Snapshot) -> _Broken:
-    for unit in subjects if names else ():
-        for target in _matching(units.graph.units[unit], names):
-            yield _broken("forbid", unit, target.name, edges=_edges_of(units, unit))
+    if names:
+        for unit in subjects:
+            for target in _matching(units.graph.units[unit], names):
+                yield _broken("forbid", unit, target.name, edges=_edges_of(units, unit))
 
 
 def _reach(units: Units, subjects: list[Ref], names: Sequence[str], snapshot: Snapshot) -> _Broken:

@@ -97,10 +97,11 @@ def _from_least(loop: tuple[Ref, ...]) -> tuple[Ref, ...]:
 
 def _deleted(snapshot: Snapshot, units: Units) -> Iterator[Ref]:
     """The units that Helm deletes at this step."""
-    for resource in snapshot.previous.root.manifest if snapshot.previous else ():
-        kept = is_kept(resource.body)
-        if edges.is_unit(resource.ref) and resource.ref not in units.graph.units and not kept:
-            yield resource.ref
+    if snapshot.previous:
+        for resource in snapshot.previous.root.manifest:
+            kept = is_kept(resource.body)
+            if edges.is_unit(resource.ref) and resource.ref not in units.graph.units and not kept:
+                yield resource.ref
 
 
 def _broken(rehearsal: Rehearsal, snapshot: Snapshot, units: Units) -> Iterator[tuple[Ref, Ref]]:

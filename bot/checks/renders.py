@@ -125,7 +125,7 @@ def failed(scenario: Scenario, step: StepId, failure: Failure, installs: bool = 
         "fails",
         "error",
         step,
-        cause={"installs": installs, "error": cause, "cluster": bool(scenario.seeds)},
+        cause={"installs": installs, "error": cause, "cluster": bool(scenario.root_manifests)},
         evidence={
             "lines": lines if " ".join(lines) != cause else [],
             "advice": remedy_for(scenario, failure) if step == INSTALL else None,
@@ -137,9 +137,9 @@ def failed(scenario: Scenario, step: StepId, failure: Failure, installs: bool = 
 
 
 def location_of(scenario: Scenario, failure: Failure) -> Location:
-    if scenario.seeds:
+    if scenario.root_manifests:
         path = failure.message.partition(": ")[0]
-        return Location(path if path in scenario.seeds.files else scenario.chart)
+        return Location(path if path in scenario.root_manifests.files else scenario.chart)
     return failure.location or Location(join(scenario.chart, "Chart.yaml"))
 
 
@@ -175,7 +175,7 @@ def _unbuilt(step: StepId, node: Ref, failure: Failure) -> Occurrence:
 
 
 def remedy_for(scenario: Scenario, failure: Failure) -> str:
-    if scenario.seeds:
+    if scenario.root_manifests:
         return "Fix what this error names."
     if failure.of_dependency:
         return "Correct the dependency in Chart.yaml, or vendor it with `helm dependency build`."

@@ -58,7 +58,10 @@ def init(repo: options.Repo = Path()) -> None:
 
 def _in_the_way(tree: Tree, scenarios: Sequence[Scenario]) -> Iterator[str]:
     """With no kustomization.yaml, Flux takes every YAML file for a manifest, hidden ones too."""
-    is_synced = any(one.seeds and one.seeds.sync and one.seeds.sync.path == "." for one in scenarios)
+    is_synced = any(
+        one.root_manifests and one.root_manifests.sync and one.root_manifests.sync.path == "."
+        for one in scenarios
+    )
     if is_synced and not kustomization_file(tree, ".") and not ArtifactTree(tree).ignores(NAMES[0]):
         yield (
             f"before you commit: Flux applies this whole repository, and would fail on {NAMES[0]}. "

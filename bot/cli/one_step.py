@@ -44,7 +44,7 @@ def rehearsed(request: Request, step: str) -> Iterator[tuple[Rehearsal, Snapshot
         if not jobs:
             raise CannotCheck(f"no chart or cluster in {request.repo}")
         usual = [job for job in jobs if not job.scenario.is_environment]
-        usual = [job for job in usual if not job.scenario.seeds] or usual
+        usual = [job for job in usual if not job.scenario.root_manifests] or usual
         if len(usual) == 1 and not request.scenarios:
             jobs = usual
         if len(jobs) > 1:

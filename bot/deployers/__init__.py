@@ -51,7 +51,7 @@ def target_cluster(owner: Resource) -> str:
 
 
 def of_root(scenario: Scenario) -> Deployer:
-    return KUBECTL if scenario.seeds else _BY_NAME[scenario.deployer]
+    return KUBECTL if scenario.root_manifests else _BY_NAME[scenario.deployer]
 
 
 def objections(snapshot: Snapshot, scenario: Scenario) -> Iterator[Objection]:

@@ -39,9 +39,9 @@ KUBECTL = Deployer(
 def root(context: Context) -> Build:
     """The objects of a cluster's root, each with its file."""
     scenario, tree = context.scenario, context.tree
-    assert scenario.seeds
-    sync, files = scenario.seeds.sync, scenario.seeds.files
-    if not (sync or files or scenario.seeds.is_application):
+    assert scenario.root_manifests
+    sync, files = scenario.root_manifests.sync, scenario.root_manifests.files
+    if not (sync or files or scenario.root_manifests.is_application):
         return plain_source.read(tree, {"path": scenario.chart}, "kustomize", context, True)
     inputs = frozenset(filter(None, [sync.file] if sync else files))
     try:

@@ -25,17 +25,22 @@ def patched(objects: Sequence[Resource], settings: Body, context: Context) -> li
         index: one for index, one in enumerate(objects) if places.get(one.ref) != index or one.role == "crds"
     }
     by_name = {(ref.kind, ref.name): index for ref, index in places.items()}
-    for built in build(context.tree, inputs, settings, context.cache) if places else ():
-        metadata = dict(mapping_at(built.body, "metadata"))
-        annotations = dict(metadata.pop("annotations", None) or {})
-        # A patch may have replaced all the annotations.
-        index = annotations.pop(_PLACE, by_name.get((str(built.body.get("kind")), str(metadata.get("name")))))
-        if index is not None:
-            old = objects[int(index)]
-            body = built.body | {"metadata": metadata | ({"annotations": annotations} if annotations else {})}
-            ref = kinds.ref_of(body, old.ref.namespace, cluster=old.ref.cluster)
-            ref = ref if old.ref.namespace else ref._replace(namespace="")
-            found[int(index)] = replace(old, ref=ref, body=body)
+    if places:
+        for built in build(context.tree, inputs, settings, context.cache):
+            metadata = dict(mapping_at(built.body, "metadata"))
+            annotations = dict(metadata.pop("annotations", None) or {})
+            # A patch may have replaced all the annotations.
+            index = annotations.pop(
+                _PLACE, by_name.get((str(built.body.get("kind")), str(metadata.get("name"))))
+            )
+            if index is not None:
+                old = objects[int(index)]
+                body = built.body | {
+                    "metadata": metadata | ({"annotations": annotations} if annotations else {})
+                }
+                ref = kinds.ref_of(body, old.ref.namespace, cluster=old.ref.cluster)
+                ref = ref if old.ref.namespace else ref._replace(namespace="")
+                found[int(index)] = replace(old, ref=ref, body=body)
     return [found[index] for index in sorted(found)]
 
 

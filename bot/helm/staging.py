@@ -88,9 +88,10 @@ def versioned(content: bytes, how: str) -> bytes:
     how, _, stamp = how.partition("+")
     if stamp and "+" in str(about.get("version")):
         about["version"] = str(about["version"]).partition("+")[0]
-    for key in ("version", "appVersion") if how == "next" else ():
-        if about.get(key) is not None:
-            about[key] = _raised(str(about[key]))
+    if how == "next":
+        for key in ("version", "appVersion"):
+            if about.get(key) is not None:
+                about[key] = _raised(str(about[key]))
     if stamp and about.get("version") is not None:
         about["version"] = f"{about['version']}+{stamp}"
     return json.dumps(about, ensure_ascii=False).encode()

@@ -18,9 +18,10 @@ def merged(layers: Iterable[Any]) -> Body:
     """Later layers win, mapping by mapping."""
     result: Body = {}
     for layer in layers:
-        for key, value in layer.items() if isinstance(layer, dict) else ():
-            both = isinstance(value, dict) and isinstance(result.get(key), dict)
-            result[key] = merged([result[key], value]) if both else value
+        if isinstance(layer, dict):
+            for key, value in layer.items():
+                both = isinstance(value, dict) and isinstance(result.get(key), dict)
+                result[key] = merged([result[key], value]) if both else value
     return result
 
 

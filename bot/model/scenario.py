@@ -26,7 +26,7 @@ class Sync:
 
 
 @dataclass(frozen=True)
-class Seeds:
+class RootManifests:
     """The first objects of a cluster. With no field set, they are what kustomize builds of its folder."""
 
     sync: Sync | None = None
@@ -60,7 +60,9 @@ class Scenario:
     made_up: tuple[MadeUp, ...] = ()  # the last layer of its values
     spare: tuple[MadeUp, ...] = ()  # invented values that go with those, should an object lack a field
     sources: tuple[str, ...] | None = None  # globs of the Flux sources that are this repository
-    seeds: Seeds | None = None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
+    root_manifests: RootManifests | None = (
+        None  # set for a cluster: a folder that Flux, Argo CD or kubectl applies
+    )
     plugins: tuple[tuple[str, str], ...] = ()  # Argo CD's, each with the built-in source that it amounts to
     argocd: tuple[ArgoSetting, ...] = ()  # what any file of the repository sets
     schemas: tuple[str, ...] = ()  # folders and addresses of catalogs, for kinds whose CRD is not in sight
@@ -70,7 +72,7 @@ class Scenario:
 
     @property
     def root_kind(self) -> str:
-        return "cluster" if self.seeds else "chart"
+        return "cluster" if self.root_manifests else "chart"
 
 
 @dataclass(frozen=True)

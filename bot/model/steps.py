@@ -83,7 +83,7 @@ def allowed(scenario: Scenario) -> tuple[str, ...]:
     if scenario.must_fail:
         return ("install",)
     if scenario.steps is None:
-        return OF_CLUSTER if scenario.seeds else tuple(STEPS)
+        return OF_CLUSTER if scenario.root_manifests else tuple(STEPS)
     return scenario.steps
 
 
@@ -96,4 +96,6 @@ def rows(scenario: Scenario, name: str) -> list[Step]:
 
 def is_explored(scenario: Scenario) -> bool:
     """Whether it may be used to reach a chart's changed lines."""
-    return not (scenario.seeds or scenario.must_fail or scenario.is_flip) and "install" in allowed(scenario)
+    return not (scenario.root_manifests or scenario.must_fail or scenario.is_flip) and "install" in allowed(
+        scenario
+    )

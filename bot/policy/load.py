@@ -100,9 +100,10 @@ def _documents(tree: Tree, problems: list[Problem]) -> Iterator[tuple[str, yaml.
         if tree.kind_at(FOLDER) and not tree.is_folder(FOLDER):
             tree.read(FOLDER)
             raise BadInput("expected a folder of YAML files")
-        for name, real in sorted(tree.walk(FOLDER, skip)) if tree.is_folder(FOLDER) else ():
-            file = f"{FOLDER}/{name}"
-            yield from ((file, node) for node in reading.parse(file, tree.read(real), problems))
+        if tree.is_folder(FOLDER):
+            for name, real in sorted(tree.walk(FOLDER, skip)):
+                file = f"{FOLDER}/{name}"
+                yield from ((file, node) for node in reading.parse(file, tree.read(real), problems))
     except BadInput as error:
         problems.append(Problem(Location(FOLDER), str(error)))
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from bot.git.tree import Tree, above, join, parent
 from bot.kube.objects import dig
 from bot.kustomize.inputs import FILE_NAMES, kustomization_file
-from bot.model.scenario import Seeds, Sync
+from bot.model.scenario import RootManifests, Sync
 from bot.plumbing.errors import BadInput
 from bot.project.manifests import is_deployed, scan
 from bot.project.reading import SUFFIXES
@@ -25,11 +25,13 @@ _CONVENTIONAL = re.compile(r"(?:.*?/)??clusters/[^/]+(?=/)")
 _OBJECT = re.compile(rb"(?m)(?:^|^\xef\xbb\xbf|[{,]\s*)\"?apiVersion\"?:")
 
 
-def clusters(tree: Tree) -> dict[str, Seeds]:
+def clusters(tree: Tree) -> dict[str, RootManifests]:
     """By folder: those of Flux and Argo CD, and the overlays."""
     return tree.memo(
         "clusters",
-        lambda: dict(sorted((dict.fromkeys(overlays(tree), Seeds()) | _search(tree).clusters).items())),
+        lambda: dict(
+            sorted((dict.fromkeys(overlays(tree), RootManifests()) | _search(tree).clusters).items())
+        ),
     )
 
 
@@ -67,7 +69,7 @@ def names_of(folders: Iterable[str]) -> dict[str, str]:
     return {folder: next((end for end in own if uses[end] == 1), folder) for folder, own in found.items()}
 
 
-def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
+def root_manifests_of(tree: Tree, folder: str, deployer: str | None) -> RootManifests:
     """Of a folder that the config lists. If nothing shows what applies it, Flux does."""
     found, links = clusters(tree).get(folder), references(tree)
     top = kustomization_file(tree, folder)
@@ -78,10 +80,10 @@ def seeds_of(tree: Tree, folder: str, deployer: str | None) -> Seeds:
     if found and not deployer and not (is_flux and folder in overlays(tree)):
         return found
     if deployer == "flux" or not (deployer or has_applications):
-        return found if found and found.sync else Seeds(Sync(folder))
+        return found if found and found.sync else RootManifests(Sync(folder))
     if deployer == "argocd" and not has_applications:
-        return Seeds(is_application=True)
-    return Seeds() if top else Seeds(files=_objects(tree, tree.below(folder)))
+        return RootManifests(is_application=True)
+    return RootManifests() if top else RootManifests(files=_objects(tree, tree.below(folder)))
 
 
 def cluster_secrets(tree: Tree, folder: str) -> tuple[str, ...]:
@@ -128,17 +130,17 @@ class _Search:
         self._manifests = self._links.manifests
 
     @cached_property
-    def clusters(self) -> dict[str, Seeds]:
-        synced = {sync.path: Seeds(sync) for sync in self._instances()}
+    def clusters(self) -> dict[str, RootManifests]:
+        synced = {sync.path: RootManifests(sync) for sync in self._instances()}
         synced = dict(self._patched()) | synced | dict(self._bootstrapped())
         declared = list(synced)
         loose = [path for path in self._manifests if self._is_loose(path) and not _is_under(path, synced)]
         for path in loose:
             for sync in self._manifests[path].syncs:
                 if self._applies_itself(sync, path) and not self._is_left_over(sync, declared):
-                    synced.setdefault(sync.path, Seeds(replace(sync, file=path)))
+                    synced.setdefault(sync.path, RootManifests(replace(sync, file=path)))
         tops = {top for path in loose if not _is_under(path, synced) for top in self._tops(path)}
-        found: dict[str, Seeds] = {}
+        found: dict[str, RootManifests] = {}
         for top in sorted(
             top for top in tops if not self._links.is_applied(top) and not _is_under(top, synced)
         ):
@@ -146,8 +148,8 @@ class _Search:
             # Beside a cluster that Flux is known to sync, most of what nothing applies is switched off.
             is_likely = not synced or not self._has_flux(top) or parent(folder) in map(parent, synced)
             if folder not in found and not self._is_named_by_chart(folder):
-                seeds = self._unsynced(top, folder, loose)
-                found |= {folder: seeds} if seeds.sync or is_likely else {}
+                root_manifests = self._unsynced(top, folder, loose)
+                found |= {folder: root_manifests} if root_manifests.sync or is_likely else {}
         return dict(self._rings([*tops, *synced])) | found | synced
 
     @cached_property
@@ -173,9 +175,9 @@ class _Search:
 
     @cached_property
     def _synced(self) -> set[str]:
-        return {folder for folder, seeds in self.clusters.items() if seeds.sync}
+        return {folder for folder, root_manifests in self.clusters.items() if root_manifests.sync}
 
-    def _patched(self) -> Iterator[tuple[str, Seeds]]:
+    def _patched(self) -> Iterator[tuple[str, RootManifests]]:
         """The overlays of a shared Kustomization whose path a patch or a variable points at them."""
         links = self._links
         for top in (path for path in links.kustomizations if path not in links.includers):
@@ -196,9 +198,9 @@ class _Search:
             ):
                 fitting = syncs
             for path, sync in sorted(fitting, key=lambda one: one[1].name != Sync().name)[:1]:
-                yield folder, Seeds(replace(sync, path=folder, file=path))
+                yield folder, RootManifests(replace(sync, path=folder, file=path))
 
-    def _rings(self, starts: list[str]) -> Iterator[tuple[str, Seeds]]:
+    def _rings(self, starts: list[str]) -> Iterator[tuple[str, RootManifests]]:
         """Applications that apply one another, and that nothing else leads to.
 
         Any of them starts the rest.
@@ -210,7 +212,7 @@ class _Search:
         for path in sorted(leads_to, key=lambda path: (-len(leads_to[path]), path)):
             if path in leads_to[path] and path not in reached and not self._is_named_by_chart(parent(path)):
                 reached |= leads_to[path]
-                yield parent(path), Seeds(files=(path,))
+                yield parent(path), RootManifests(files=(path,))
 
     def _is_named_by_chart(self, folder: str) -> bool:
         """A chart may render the Kustomization or Application that applies the folder."""
@@ -224,21 +226,21 @@ class _Search:
         for manifest in self._manifests.values():
             yield from (sync for sync in manifest.instances if self._tree.is_folder(sync.path))
 
-    def _bootstrapped(self) -> Iterator[tuple[str, Seeds]]:
+    def _bootstrapped(self) -> Iterator[tuple[str, RootManifests]]:
         """The file counts even while it is empty, as it is until `flux bootstrap` has run."""
         for path, manifest in self._manifests.items():
             for sync in manifest.syncs:
                 is_usual = (sync.name, sync.namespace) == (Sync().name, Sync().namespace)
                 if is_usual and _is_under(path, [sync.path]) and (sync.path != "." or _BOOTSTRAP in path):
-                    yield sync.path, Seeds(replace(sync, file=path))
+                    yield sync.path, RootManifests(replace(sync, file=path))
         for path in self._tree.paths():
             if f"/{path}".endswith(f"/{_BOOTSTRAP}") and is_deployed(path):
                 folder = parent(parent(path))
                 syncs = self._manifests[path].syncs if path in self._manifests else ()
                 if not syncs:
-                    yield folder, Seeds(Sync(folder))
+                    yield folder, RootManifests(Sync(folder))
                 elif not _is_under(path, [syncs[0].path]) or syncs[0].name != Sync().name:
-                    yield folder, Seeds(replace(syncs[0], file=path))
+                    yield folder, RootManifests(replace(syncs[0], file=path))
 
     def _is_loose(self, path: str) -> bool:
         """Whether the file deploys something of this repository, and no other names a folder above it."""
@@ -300,13 +302,13 @@ class _Search:
         usual = _CONVENTIONAL.match(top) if self._has_flux(top) else None
         return usual[0] if usual else self._own_folder(top) or parent(top)
 
-    def _unsynced(self, top: str, folder: str, loose: list[str]) -> Seeds:
+    def _unsynced(self, top: str, folder: str, loose: list[str]) -> RootManifests:
         if _CONVENTIONAL.match(top) and self._has_flux(top):
-            return Seeds(Sync(folder))
+            return RootManifests(Sync(folder))
         if self._own_folder(top):  # it brings the other files there, as an app of apps does
-            return Seeds(files=tuple(path for path in loose if self._own_folder(path) == folder))
+            return RootManifests(files=tuple(path for path in loose if self._own_folder(path) == folder))
         if posixpath.basename(top) in FILE_NAMES:
-            return Seeds()
-        return Seeds(
+            return RootManifests()
+        return RootManifests(
             files=_objects(self._tree, (path for path in self._tree.below(folder) if parent(path) == folder))
         )

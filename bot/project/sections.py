@@ -180,10 +180,11 @@ class Charts(_Section):
             settled = self._settled(here, entry, defaults)
             values = self._values(here, entry, chart)
             if "discover" in entry:
-                for one in self._discovered(here, entry, chart) if values is not None else ():
-                    files[one.name] = one
-                    one = one._replace(values=(*one.values, *(values or ())))
-                    chosen[one.name] = replace(settled, **one._asdict())
+                if values is not None:
+                    for one in self._discovered(here, entry, chart):
+                        files[one.name] = one
+                        one = one._replace(values=(*one.values, *(values or ())))
+                        chosen[one.name] = replace(settled, **one._asdict())
                 continue
             name = entry.get("name") or discovery.name_of([discovery.DEFAULT, *entry.get("values", ())][-1])
             if name in named and self.document.is_sound(*here):
@@ -233,14 +234,18 @@ class Clusters(_Section):
         names = clusters.names_of(found)
         known = {name: "kustomize" for manifest in manifests.values() for name in manifest.plugins}
         for folder, (at, entry) in found.items():
-            seeds = (
-                clusters.seeds_of(self.tree, folder, entry.get("deployer"))
+            root_manifests = (
+                clusters.root_manifests_of(self.tree, folder, entry.get("deployer"))
                 if at
                 else clusters.clusters(self.tree)[folder]
             )
             secrets = clusters.cluster_secrets(self.tree, folder)
             scenario = Scenario(
-                folder, entry.get("name") or names[folder], "", seeds=seeds, cluster_secrets=secrets
+                folder,
+                entry.get("name") or names[folder],
+                "",
+                root_manifests=root_manifests,
+                cluster_secrets=secrets,
             )
             settled = self._settled(
                 at, {key: one for key, one in entry.items() if key != "deployer"}, scenario

@@ -114,7 +114,9 @@ class Rehearser:
         if step.name in STEPS:
             snapshot = replace(snapshot, again=partial(self.render, repeat(step.name)))
         try:
-            snapshot = self._seed(snapshot) if self.scenario.seeds else self._release(snapshot)
+            snapshot = (
+                self._cluster_root(snapshot) if self.scenario.root_manifests else self._release(snapshot)
+            )
         except BadInput as error:
             snapshot = replace(snapshot, root=replace(root, failure=Failure.of(error)))
         inputs = snapshot.root.inputs | self._memo("inputs", self._inputs)
@@ -126,7 +128,7 @@ class Rehearser:
         """Those of the root that every step shares."""
         scenario, given = self.scenario, {*self.scenario.values, *self.scenario.fixtures}
         real = {self._tree.resolve(path) for path in given if self._tree.is_file(path)}
-        if scenario.seeds:
+        if scenario.root_manifests:
             return frozenset(given | real)
         try:
             files = [file.path for file in self.chart().inputs.files.values() if file.path]
@@ -162,7 +164,7 @@ class Rehearser:
 
     def _root_objects(self, snapshot: Snapshot) -> tuple[tuple[Resource, ...], Build]:
         build = folder.root(self._context_of(snapshot))
-        sync = self.scenario.seeds and self.scenario.seeds.sync
+        sync = self.scenario.root_manifests and self.scenario.root_manifests.sync
         namespace = sync.namespace if sync else folder.NAMESPACE
         return tuple(
             Resource(kinds.ref_of(one.body, namespace), one.body, source=one.source) for one in build.objects
@@ -177,9 +179,9 @@ class Rehearser:
     def _is_deep(self) -> bool:
         return self._memo("is deep", lambda: bool(self.releases()))
 
-    def _seed(self, snapshot: Snapshot) -> Snapshot:
+    def _cluster_root(self, snapshot: Snapshot) -> Snapshot:
         """A cluster's root runs no Helm."""
-        objects, build = self._memo("seeds", partial(self._root_objects, snapshot))
+        objects, build = self._memo("root_manifests", partial(self._root_objects, snapshot))
         before, step = snapshot.before, snapshot.step
         if not step.after or step.from_base:
             before = cluster.with_objects(before, self.fixtures())

@@ -70,9 +70,10 @@ def _from_secrets(snapshot: Snapshot) -> Iterator[tuple[object, Body]]:
     for node in (snapshot.root, *snapshot.children.values()):
         if not node.release:
             yield from (_opened(one.body) for one in node.objects if is_secret(one.ref))
-        for layer in node.request.layers if node.request else ():
-            if layer.holder and is_secret(layer.holder.ref):
-                yield _opened(layer.holder.body)
+        if node.request:
+            for layer in node.request.layers:
+                if layer.holder and is_secret(layer.holder.ref):
+                    yield _opened(layer.holder.body)
 
 
 def _opened(secret: Body) -> tuple[object, Body]:

@@ -53,8 +53,8 @@ def _stats(kept: Done, done: Done) -> Stats:
     asked = [(job, outcome) for job, outcome in kept if not job.is_derived]
     own = [(job, outcome) for job, outcome in asked if outcome["head"] or outcome["base"] or not job.head]
     return Stats(
-        charts=len({job.head.chart for job, _ in own if job.head and not job.head.seeds}),
-        clusters=sum(bool(job.head and job.head.seeds) for job, _ in own),
+        charts=len({job.head.chart for job, _ in own if job.head and not job.head.root_manifests}),
+        clusters=sum(bool(job.head and job.head.root_manifests) for job, _ in own),
         scenarios=sum(bool(job.head) for job, _ in own),
         base_scenarios=sum(bool(job.base) for job, _ in own),
         unchecked=sum(_fails(outcome["head"]) and not job.scenario.must_fail for job, outcome in own),
@@ -154,7 +154,7 @@ def _about_waivers(plan: Plan, rules: Rules, found: list[Placement], last: LastJ
 
 
 def _findings(plan: Plan, found: Iterable[Placement]) -> tuple[Finding, ...]:
-    clusters = {job.scenario.chart for job in plan.jobs if job.scenario.seeds}
+    clusters = {job.scenario.chart for job in plan.jobs if job.scenario.root_manifests}
     groups = [(replace(one, of_cluster=one.chart in clusters), group) for one, group in grouped(found)]
     findings = with_causes(groups)
     return tuple(plan.merge.located(one) if plan.merge and one.state != "fixed" else one for one in findings)

@@ -15,7 +15,9 @@ def without_defaults(plan: Plan, done: Done) -> Done:
     """Less each `default` that cannot render while an environment or a release of its chart does."""
 
     def is_dropped(scenario: Scenario, base: SideResult | None, head: SideResult | None) -> bool:
-        is_default = scenario.name == DEFAULT and not (scenario.values or scenario.set or scenario.seeds)
+        is_default = scenario.name == DEFAULT and not (
+            scenario.values or scenario.set or scenario.root_manifests
+        )
         if not (is_default and head and (head["failed"] or head["fails_below"])) or _installs(head):
             return False
         # If the defaults did render, anything but a call for values is a fault of the change.
@@ -35,7 +37,7 @@ def _others(plan: Plan, done: Done, default: Scenario) -> Iterator[bool]:
     for job in plan.jobs:
         is_environment = job.scenario.is_environment and job.scenario.chart == default.chart
         if job not in results:
-            yield is_environment or bool(job.scenario.seeds)
+            yield is_environment or bool(job.scenario.root_manifests)
         elif result := results[job]:
             yield any(is_within(folder, own) for folder in result["deployed"]) or (
                 is_environment and "install" in result["steps"]

@@ -72,9 +72,10 @@ def _sides(plan: Plan, job: Job) -> Sides:
         sides["base"] = plan.base, job.base
     if job.head:
         sides["head"] = plan.head, job.head
-        for ref in job.head.upgrade_from if "upgrade" in steps.allowed(job.head) else ():
-            if older := plan.older(ref, job.head):
-                sides[f"ref {ref}"] = older
+        if "upgrade" in steps.allowed(job.head):
+            for ref in job.head.upgrade_from:
+                if older := plan.older(ref, job.head):
+                    sides[f"ref {ref}"] = older
     return sides
 
 
@@ -91,7 +92,7 @@ def _outcome(plan: Plan, job: Job, work: bool) -> Outcome | None:
     policies = plan.workspace.memo("policies", lambda: key(list(plan.policies.items())))
     if (is_reached := _is_reached(plan, job, work)) is not True:
         return None if is_reached is None else UNREACHED
-    is_chart_on_both = job.base and job.head and not job.head.seeds
+    is_chart_on_both = job.base and job.head and not job.head.root_manifests
     if is_chart_on_both and digest_of(*sides["base"]) == digest_of(*sides["head"]):
         # Helm's inputs are equal, so the base's result serves if the nodes below read the same files too.
         alone = {name: side for name, side in sides.items() if name != "base"} | {"head": sides["base"]}
@@ -110,9 +111,9 @@ def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
     """Whether the change may alter anything that a tree of nodes reads. None if that takes `work`."""
     if not (plan.base and job.base and job.head and job.base == job.head and plan.skips_roots):
         return True
-    if job.head.seeds and not plan.edits_only_manifests:
+    if job.head.root_manifests and not plan.edits_only_manifests:
         return True
-    if not job.head.seeds and (job.head.schemas or not _is_same_tree(plan, job)):
+    if not job.head.root_manifests and (job.head.schemas or not _is_same_tree(plan, job)):
         return True
     entry = recalled(
         plan, job, {"head": (plan.base, job.base)}, "outline", (lambda run: run.outline()) if work else None
@@ -174,7 +175,7 @@ def answers_of(side: Side, asked: list[Any]) -> str:
 
 def digest_of(side: Side, scenario: Scenario) -> str:
     def compute() -> str:
-        if scenario.seeds:  # all that it reads is traced
+        if scenario.root_manifests:  # all that it reads is traced
             return key(scenario)
         try:
             inputs = side.inputs(scenario)

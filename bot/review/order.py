@@ -29,4 +29,4 @@ def _distance(plan: Plan, job: Job) -> int:
         for side, scenario in ((plan.base, job.base), (plan.head, job.head))
     )
     # What a cluster reads is known only once it is built, and most of it is outside its own folder.
-    return 0 if old != new else 1 if job.head.seeds or plan.touches(job.head.chart) else _UNTOUCHED
+    return 0 if old != new else 1 if job.head.root_manifests or plan.touches(job.head.chart) else _UNTOUCHED

@@ -130,10 +130,11 @@ class LastJob:
         for job, outcome in self._done:
             if (result := outcome[which]) and policy.digest in result["notes"]:
                 notes[job.is_derived][job.scenario] = result["notes"][policy.digest]
-            for values, result in outcome["rounds"] if which == "head" else ():
-                scenario = with_values(job.scenario, job.scenario, list(map(MadeUp.from_json, values)))[1]
-                if policy.digest in result["notes"]:
-                    notes[True][scenario] = result["notes"][policy.digest]
+            if which == "head":
+                for values, result in outcome["rounds"]:
+                    scenario = with_values(job.scenario, job.scenario, list(map(MadeUp.from_json, values)))[1]
+                    if policy.digest in result["notes"]:
+                        notes[True][scenario] = result["notes"][policy.digest]
         return version._replace(notes=notes[False], derived=notes[True])
 
     def _policy_files(self, which: Which) -> PolicyFiles:

@@ -38,7 +38,7 @@ def moved_charts(base: Side, head: Side) -> dict[str, str]:
     moved: dict[str, str] = {}
     for of_cluster, traits in ((False, _OF_CHART), (True, _OF_CLUSTER)):
         old, new = (
-            [path for path, its in side.items() if bool(its[0].seeds) == of_cluster]
+            [path for path, its in side.items() if bool(its[0].root_manifests) == of_cluster]
             for side in (before, after)
         )
         gone = [
@@ -88,7 +88,7 @@ def before_added(base: Side, head: Side, scenario: Scenario) -> tuple[Side, Scen
     memo = head.workspace.memo
     was = {new: old for old, new in memo("moved", partial(moved_charts, base, head)).items()}
     chart = was.get(scenario.chart, scenario.chart)
-    if scenario.must_fail or scenario.seeds or not base.chart_name(chart):
+    if scenario.must_fail or scenario.root_manifests or not base.chart_name(chart):
         return None
     side = memo("base with the head's values", partial(replace, base, values_from=head.tree))
     return side, replace(scenario, chart=chart)
@@ -127,7 +127,7 @@ def _by_chart(side: Side) -> dict[str, list[Scenario]]:
 
 def _stays_at(base: Side, head: Side, old: Scenario, moved: dict[str, str]) -> str | None:
     """The root's path at the head, if it and the scenario's values files are still there."""
-    if old.seeds:
+    if old.root_manifests:
         return old.chart if _is_still_cluster(base, head.tree, old) else None
     chart: str | None = moved.get(old.chart, old.chart)
     if not head.chart_name(chart or "."):
@@ -148,12 +148,12 @@ def _stays_at(base: Side, head: Side, old: Scenario, moved: dict[str, str]) -> s
 
 def _is_still_cluster(base: Side, tree: Tree, old: Scenario) -> bool:
     """Not if its first objects are gone, or something else applies them now. Unreadable ones still count."""
-    assert old.seeds
+    assert old.root_manifests
     if old.chart not in clusters(base.tree):  # the config named it
         return tree.is_folder(old.chart)
-    sync = old.seeds.sync
+    sync = old.root_manifests.sync
     try:
-        for path in filter(tree.is_file, (sync.file,) if sync and sync.file else old.seeds.files):
+        for path in filter(tree.is_file, (sync.file,) if sync and sync.file else old.root_manifests.files):
             documents.load_all(tree.read(path))
     except BadInput:
         return True

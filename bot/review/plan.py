@@ -92,11 +92,12 @@ class Plan:
             if base and head and (base.chart != head.chart or self.touches(head.chart)):
                 charts[head.chart].append((base, head))
         jobs = [job for pair in asked for job in self._with_toggles(*pair)]
-        for both in charts.values() if self.base else ():
-            assert self.base
-            jobs += [
-                Job(*pair, self._cost(pair[1])) for pair in exploring.derived(self.base, self.head, both)
-            ]
+        if self.base:
+            for both in charts.values():
+                assert self.base
+                jobs += [
+                    Job(*pair, self._cost(pair[1])) for pair in exploring.derived(self.base, self.head, both)
+                ]
         return tuple(jobs)
 
     def touches(self, folder: str) -> bool:
@@ -254,7 +255,7 @@ def _none_selected(request: Request, head: Side) -> str:
     charts = sorted({one.chart for one in head.project.scenarios})
     named = [chart for chart in charts if {head.chart_name(chart), chart.rpartition("/")[2]} & set(wanted)]
     advice = f"; did you mean {quoted(named[0])}?" if named else hint(" ".join(wanted), charts)
-    what = "chart or cluster" if any(one.seeds for one in head.project.scenarios) else "chart"
+    what = "chart or cluster" if any(one.root_manifests for one in head.project.scenarios) else "chart"
     return f"no {what} in {' '.join(wanted) or request.repo}{advice}"
 
 

@@ -142,7 +142,7 @@ class ScenarioRun:
 
     def outline(self) -> bool:
         """Reads the files that the tree would, and builds little. False if some may have been missed."""
-        self._is_outline, self._selection = bool(self.scenario.seeds), Selection()
+        self._is_outline, self._selection = bool(self.scenario.root_manifests), Selection()
         install = self._side("head").render(STEPS["install"])
         if not install or (install.failure and not install.failure.is_skipped):
             return False
@@ -313,7 +313,8 @@ def _out_of_sight(rehearsals: Mapping[str, Rehearsal]) -> set[Ref]:
     """The base's objects below a node that the head cannot build. Their faults are not known to be fixed."""
     base, head = (one.get("install") if (one := rehearsals.get(name)) else None for name in ("base", "head"))
     lost: set[Ref] = set()
-    for id, node in base.children.items() if base and head else ():  # each after the one that applies it
-        if id in lost or (head and id in head.unbuilt):
-            lost.update(one.ref for one in node.objects)
+    if base and head:
+        for id, node in base.children.items():  # each after the one that applies it
+            if id in lost or (head and id in head.unbuilt):
+                lost.update(one.ref for one in node.objects)
     return lost

@@ -51,7 +51,7 @@ def widened(known: Selection, base: Rehearsal, head: Rehearsal, everything: bool
 
 def _settings(scenario: Scenario) -> Scenario:
     """Those that hold for the releases below the root too."""
-    return replace(scenario, chart="", values=(), set=(), toggles=(), skipped_toggles=(), seeds=None)
+    return replace(scenario, chart="", values=(), set=(), toggles=(), skipped_toggles=(), root_manifests=None)
 
 
 def _releases(snapshot: Snapshot | None) -> dict[Ref, Node]:

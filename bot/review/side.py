@@ -48,7 +48,7 @@ class Side:
 
     def inputs(self, scenario: Scenario) -> Inputs:
         """BadInput if a file that it needs cannot be read or fetched."""
-        if scenario.seeds:
+        if scenario.root_manifests:
             raise BadInput(f"{scenario.chart} is a cluster, not a chart")
         return self.workspace.memo((self, scenario), partial(self._gather, scenario))
 

@@ -9,7 +9,7 @@ from bot import checks
 from bot.analysis.edits import Edits
 from bot.model import steps
 from bot.model.findings import Occurrence, StepId
-from bot.model.scenario import Seeds
+from bot.model.scenario import RootManifests
 from bot.model.steps import INSTALL, TWIN, UPGRADE
 from bot.plumbing.cache import key
 from bot.review.outcome import Placement
@@ -96,7 +96,7 @@ def _places(run: "ScenarioRun", id: StepId, targets: Sequence[Target]) -> list[P
     if not snapshot or snapshot.failure:
         return [Places([])] * len(targets)
     head = run.trees["head"]
-    overlay = run.scenario.chart if run.scenario.seeds == Seeds() else ""
+    overlay = run.scenario.chart if run.scenario.root_manifests == RootManifests() else ""
     step = Step(Tracer(snapshot, head, overlay), None, None)
     if previous := snapshot.previous:
         side = run.side_of(previous)

@@ -38,7 +38,7 @@ def further_upgrades(
 ) -> list[Placement]:
     """What only these upgrades show."""
     head, (old, new) = rehearsals["head"], (sides["base"], sides["head"])
-    if head.scenario.seeds or not (head.get("upgrade") and rehearsals["base"].get("install")):
+    if head.scenario.root_manifests or not (head.get("upgrade") and rehearsals["base"].get("install")):
         return []
     reading = [replace(policy, steps=("upgrade",)) for policy in policies if "upgrade" in policy.steps]
     known = {one.fault for side in found.values() for one in side}

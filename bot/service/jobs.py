@@ -34,8 +34,9 @@ def plan_of(bot: Bot, run: Run, shares: bool = True) -> Iterator[Plan]:
 
     def announce(scenario: Scenario, releases: int) -> None:
         job = [one.scenario for one in plan.jobs].index(scenario)
-        for seed in range(1, min(releases // _RELEASES_A_WORKER, _MOST_SHARES + 1)) if shares else ():
-            bot.enqueue_share(run.address, run.id, job, seed)
+        if shares:
+            for seed in range(1, min(releases // _RELEASES_A_WORKER, _MOST_SHARES + 1)):
+                bot.enqueue_share(run.address, run.id, job, seed)
 
     def checkpoint() -> None:
         if bot.is_stopping() or not bot.runs.is_under_way(run):

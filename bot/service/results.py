@@ -155,9 +155,10 @@ def _threads(
 
 def _further_places(found: Finding) -> Iterator[Finding]:
     """Where one finding lists several objects that break a rule, each has a line to edit."""
-    for place in found.related if found.is_rule and len(found.objects) > 1 else ():
-        if place.role == "also":
-            yield replace(found, location=place.location, excerpt=place.excerpt, related=())
+    if found.is_rule and len(found.objects) > 1:
+        for place in found.related:
+            if place.role == "also":
+                yield replace(found, location=place.location, excerpt=place.excerpt, related=())
 
 
 def _idle(given: Sequence[NoteCommand], report: Report) -> tuple[int, ...]:

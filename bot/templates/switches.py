@@ -266,13 +266,14 @@ class Conditions:
         paths = {one.path for one in sources if isinstance(one, Read)}
         keys = paths.pop() if len(paths) == 1 else ()
         path: Path = ()
-        for key in keys[1:] if keys[:1] == ("Values",) else ():
-            above = way.at(path) if path else None
-            if key in CONTEXT or (key == ANY and not (above and isinstance(above, list | dict))):
-                return ()
-            if key != ANY and above is not None and not isinstance(above, dict):
-                return ()
-            path += (key if key != ANY else 0 if isinstance(above, list) else next(iter(above or ())),)
+        if keys[:1] == ("Values",):
+            for key in keys[1:]:
+                above = way.at(path) if path else None
+                if key in CONTEXT or (key == ANY and not (above and isinstance(above, list | dict))):
+                    return ()
+                if key != ANY and above is not None and not isinstance(above, dict):
+                    return ()
+                path += (key if key != ANY else 0 if isinstance(above, list) else next(iter(above or ())),)
         return path
 
 

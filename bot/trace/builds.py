@@ -148,12 +148,13 @@ class Build:
             if one.get("path") and kustomization_file(self._tree, folder_of(one))
         ]
         # Of several builds, nothing tells which one an object comes from.
-        for place, source in built if len(built) == 1 else ():
-            folder, own = folder_of(source), mapping_at(source, "kustomize")
-            found += [
-                *self._files(folder, own),
-                (folder, own, partial(_below, in_unit, (*place, "kustomize"))),
-            ]
+        if len(built) == 1:
+            for place, source in built:
+                folder, own = folder_of(source), mapping_at(source, "kustomize")
+                found += [
+                    *self._files(folder, own),
+                    (folder, own, partial(_below, in_unit, (*place, "kustomize"))),
+                ]
         return found
 
     def _files(self, top: str, settings: Body) -> Iterator[tuple[str, Body, Locate]]:
@@ -204,13 +205,14 @@ class Build:
 
     def _in_file(self, folder: str, generator: Body, field: Field) -> Iterator[Lead]:
         """A field within a YAML file that a generator packs, such as a release's values."""
-        for entry in texts_at(generator, "files") if field.path[2:] else ():
-            key, _, name = entry.rpartition("=")
-            if field.path[:2] == ("data", key or posixpath.basename(name)):
-                path, text = self._in_source(join(folder, name))
-                for one in text.documents:
-                    if _holds(fields.get(one.body, field.path[2:]), field):
-                        yield from _locate(path, one, (), field.path[2:], field.whole)
+        if field.path[2:]:
+            for entry in texts_at(generator, "files"):
+                key, _, name = entry.rpartition("=")
+                if field.path[:2] == ("data", key or posixpath.basename(name)):
+                    path, text = self._in_source(join(folder, name))
+                    for one in text.documents:
+                        if _holds(fields.get(one.body, field.path[2:]), field):
+                            yield from _locate(path, one, (), field.path[2:], field.whole)
 
 
 def deploying_sources(application: Resource) -> list[tuple[FieldPath, Body]]:

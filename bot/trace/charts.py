@@ -179,5 +179,6 @@ def _drawn_in_values(values: Values, paths: Iterable[FieldPath]) -> Iterator[Dra
         actions = " ".join(re.findall(r"\{\{(.*?)\}\}", str(fields.get(values.merged, path))))
         causes = {cause_of(word) for word in re.findall(r'(?<![\w.$"])\w+', actions)}
         leads = values.leads(path, "value", True, False) if any(causes) else []
-        for cause in sorted(filter(None, causes)) if len(leads) == 1 else ():
-            yield Drawn(cause, leads[0].location, leads[0].location)
+        if len(leads) == 1:
+            for cause in sorted(filter(None, causes)):
+                yield Drawn(cause, leads[0].location, leads[0].location)

@@ -75,10 +75,11 @@ class Values:
                 ]
                 if match := _only(found, at):
                     yield match, True
-            for path, value in bound if is_alone and ANY not in read else ():
-                if not isinstance(value, dict | list) or field.is_digest:
-                    below = islice(fields.leaves(value, lambda _: False, path), _MOST_MATCHES)
-                    yield from ((inner, False) for inner, _ in below)
+            if is_alone and ANY not in read:
+                for path, value in bound:
+                    if not isinstance(value, dict | list) or field.is_digest:
+                        below = islice(fields.leaves(value, lambda _: False, path), _MOST_MATCHES)
+                        yield from ((inner, False) for inner, _ in below)
 
     def named(self, reads: Iterable[FieldPath], field: Field) -> list[tuple[FieldPath, bool]]:
         """As `feeding`, for a field that helpers assemble: the values under its object's name that spell it.

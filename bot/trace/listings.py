@@ -44,9 +44,10 @@ def _entries(build: Build) -> Iterator[_Entry]:
 def _where(entry: _Entry, now: Build, edits: Edits) -> Iterator[Lead]:
     comment = re.compile(rf"""[\s#]+-\s+["']?{re.escape(entry.written)}["']?(\s.*)?""")
     for folder, _, locate in now.kustomizations[:-1]:
-        for key in locate((entry.key,), False) if folder == entry.folder else ():
-            path = key.location.path
-            for number, line in enumerate(now.text(path).text.split("\n"), 1):
-                if comment.fullmatch(line) and edits.is_edited(Location(path, number)):
-                    yield Lead(Location(path, number), "manifest")
-            yield key
+        if folder == entry.folder:
+            for key in locate((entry.key,), False):
+                path = key.location.path
+                for number, line in enumerate(now.text(path).text.split("\n"), 1):
+                    if comment.fullmatch(line) and edits.is_edited(Location(path, number)):
+                        yield Lead(Location(path, number), "manifest")
+                yield key

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.git.tree import FolderTree
-from bot.model.scenario import Seeds, Sync
+from bot.model.scenario import RootManifests, Sync
 from bot.plumbing.errors import CannotCheck
 from bot.project.config import find_config, load_project
 from tests.flux.manifests import bootstrap, stream, thing, unit
@@ -34,15 +34,18 @@ OWN = Sync("east", "all", "flux", ("GitRepository", "flux", "repo"), "east/all.y
 @pytest.mark.parametrize(
     ("files", "found"),
     [
-        (bootstrap("east"), {"east": Seeds(Sync("east", file=SYNC))}),
-        (bootstrap("."), {".": Seeds(Sync(".", file="flux-system/gotk-sync.yaml"))}),
-        ({SYNC: "# to be written\n"}, {"east": Seeds(Sync("east"))}),
-        ({"start/flux.yaml": instance("./apps")}, {"apps": Seeds(Sync("apps", url="u"))}),
-        ({"east/all.yaml": stream(unit("all", "east"))}, {"east": Seeds(OWN)}),
-        ({"clusters/test/a/b.yaml": stream(unit("apps"))}, {"clusters/test": Seeds(Sync("clusters/test"))}),
+        (bootstrap("east"), {"east": RootManifests(Sync("east", file=SYNC))}),
+        (bootstrap("."), {".": RootManifests(Sync(".", file="flux-system/gotk-sync.yaml"))}),
+        ({SYNC: "# to be written\n"}, {"east": RootManifests(Sync("east"))}),
+        ({"start/flux.yaml": instance("./apps")}, {"apps": RootManifests(Sync("apps", url="u"))}),
+        ({"east/all.yaml": stream(unit("all", "east"))}, {"east": RootManifests(OWN)}),
+        (
+            {"clusters/test/a/b.yaml": stream(unit("apps"))},
+            {"clusters/test": RootManifests(Sync("clusters/test"))},
+        ),
         (
             {"east/a.yaml": stream(unit("apps")), "east/b.yaml": MAP, "east/notes.yaml": "a: b"},
-            {"east": Seeds(files=("east/a.yaml", "east/b.yaml"))},
+            {"east": RootManifests(files=("east/a.yaml", "east/b.yaml"))},
         ),
         (
             {
@@ -50,15 +53,15 @@ OWN = Sync("east", "all", "flux", ("GitRepository", "flux", "repo"), "east/all.y
                 "base/kustomization.yaml": "resources: [a.yaml]",
                 "east/kustomization.yaml": "resources: [../base]",
             },
-            {"east": Seeds()},
+            {"east": RootManifests()},
         ),
         (
             {"argo/root.yaml": application("root", "apps"), "apps/web.yaml": application("web", "web")},
-            {"argo": Seeds(files=("argo/root.yaml",))},
+            {"argo": RootManifests(files=("argo/root.yaml",))},
         ),
         (
             {"apps/root.yaml": application("root", "apps"), "apps/web.yaml": application("web", "web")},
-            {"apps": Seeds(files=("apps/root.yaml",))},
+            {"apps": RootManifests(files=("apps/root.yaml",))},
         ),
         (
             {
@@ -66,11 +69,11 @@ OWN = Sync("east", "all", "flux", ("GitRepository", "flux", "repo"), "east/all.y
                 "argo/core/web.yaml": application("web", "apps"),
                 "argo/kustomization.yaml": "resources: [core/self.yaml, core/web.yaml]",
             },
-            {"argo": Seeds(files=("argo/core/self.yaml",))},
+            {"argo": RootManifests(files=("argo/core/self.yaml",))},
         ),
         (
             bootstrap("east", unit("apps")) | {"apps/off/a.yaml": stream(unit("off", "apps/off"))},
-            {"east": Seeds(Sync("east", file=SYNC))},
+            {"east": RootManifests(Sync("east", file=SYNC))},
         ),
         (
             {
@@ -78,7 +81,7 @@ OWN = Sync("east", "all", "flux", ("GitRepository", "flux", "repo"), "east/all.y
                 "flux/cluster/a.yaml": stream(unit("apps")),
                 "flux/old/all.yaml": stream(unit("all", "flux")),
             },
-            {"flux/cluster": Seeds(Sync("flux/cluster", url="u"))},
+            {"flux/cluster": RootManifests(Sync("flux/cluster", url="u"))},
         ),
         ({f"{one}/a.yaml": stream(unit("apps")) for one in ("docs", "a/examples", "tests/b", ".old")}, {}),
         ({"other/a.yaml": stream(unit("theirs"), unit("all", "./"))}, {}),
@@ -91,7 +94,7 @@ def test_discovery(repo, files, found):
     if "flux-system/gotk-sync.yaml" in files:
         repo.write({"chart/Chart.yaml": None})
     listed = scenarios(repo, {"apps/map.yaml": MAP} | files)
-    assert {one.chart: one.seeds for one in listed if one.seeds} == found
+    assert {one.chart: one.root_manifests for one in listed if one.root_manifests} == found
 
 
 def test_a_source_may_be_pushed_from_the_folder_above_the_clusters(repo):
@@ -111,7 +114,7 @@ def test_the_config_says_what_discovery_cannot(repo):
     """
     files = {f"fleet/{name}/a.yaml": MAP for name in ("east", "west", "old")}
     east, west = scenarios(repo, files | bootstrap("other") | {"live.yaml": MAP, ".daytwo.yaml": config})
-    assert (east.name, east.kube, east.seeds) == ("east", "1.31", Seeds(Sync("fleet/east")))
+    assert (east.name, east.kube, east.root_manifests) == ("east", "1.31", RootManifests(Sync("fleet/east")))
     assert (west.name, west.kube, west.steps, west.fixtures) == ("prod", None, ("install",), ("live.yaml",))
     with pytest.raises(CannotCheck, match='no folder at "othre"; did you mean "other"'):
         scenarios(repo, {".daytwo.yaml": "version: 1\nclusters: [{path: othre}]"})
@@ -145,7 +148,9 @@ def test_environments(repo):
         "argo/a.yaml": stream(layered),
     }
     common = "charts/web/values-common.yaml"
-    assert [(one.chart, one.name, one.values) for one in scenarios(repo, files) if not one.seeds] == [
+    assert [
+        (one.chart, one.name, one.values) for one in scenarios(repo, files) if not one.root_manifests
+    ] == [
         ("charts/db", "default", ()),
         ("charts/db", "blue", ("envs/blue/db.yaml",)),
         ("charts/db", "qa", ("envs/qa/values.yaml",)),

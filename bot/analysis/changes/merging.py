@@ -19,7 +19,7 @@ _VERBS = ("added", "removed", "changed")
 def merged(compared: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]:
     """By chart, and within one, what the most scenarios share first. All clusters count as one chart."""
     facts = (
-        (("" if scenario.seeds else scenario.chart, *fact), scenario)
+        (("" if scenario.root_manifests else scenario.chart, *fact), scenario)
         for scenario, changes in compared.items()
         if changes
         for fact in _facts(changes)
@@ -27,7 +27,7 @@ def merged(compared: Mapping[Scenario, Mapping[str, Any]]) -> tuple[Change, ...]
     clusters = [
         scenario.chart
         for scenario, changes in compared.items()
-        if scenario.seeds and changes and any(_facts(changes))
+        if scenario.root_manifests and changes and any(_facts(changes))
     ]
     folder = posixpath.commonpath(clusters) or "." if clusters else ""
     changes = [
@@ -75,14 +75,14 @@ def _change(
         step for step in STEPS if any(step in compared[scenario]["steps"] for scenario in scenarios)
     )
     return Change(
-        folder if scenarios[0].seeds else scenarios[0].chart,
+        folder if scenarios[0].root_manifests else scenarios[0].chart,
         tuple(scenario.name for scenario in scenarios),
         steps,
         tuple(_objects(about["object"], steps)),
         tuple(_order(about["edge"], [compared[scenario]["edges"] for scenario in scenarios])),
         tuple(note for (note,) in about["note"]),
         next((tuple(compared[one]["version"]) for one in scenarios if compared[one]["version"]), ()),
-        tuple(scenario.chart for scenario in scenarios if scenario.seeds),
+        tuple(scenario.chart for scenario in scenarios if scenario.root_manifests),
     )
 
 

@@ -116,9 +116,10 @@ class Inventor:
         versions = [one.api_version(one.versions[0]) for one in kinds.known() if one.kind == kind]
         places = [(version, kind, path) for version in versions]
         places += [("apps/v1", "Deployment", place + path[-1:]) for place in _USUAL_PLACES]
-        for version, name, at in places if piece.prints and path else ():
-            if schema_at(version, name, kinds.NEWEST, at):
-                return partial(_below, version, name, at)
+        if piece.prints and path:
+            for version, name, at in places:
+                if schema_at(version, name, kinds.NEWEST, at):
+                    return partial(_below, version, name, at)
         return None
 
 

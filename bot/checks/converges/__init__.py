@@ -200,14 +200,15 @@ def _grown(
 ) -> Iterator[tuple[Resource, fields.FieldPath, list[int]]]:
     steps_in_order = [step for step in ("install", "steady", steps.FOURTH.name) if step in others]
     releases = [{one.ref: one for one in others[step]} for step in steps_in_order]
-    for resource in second if steps_in_order[:2] == ["install", "steady"] else ():
-        if all(resource.ref in release for release in releases):
-            first, *later = (aligned(release[resource.ref], resource) for release in releases)
-            bodies = [first, readable(resource.body), *later]
-            for path in growth.growing(bodies[0], bodies[1], bodies[2]):
-                sizes = [growth.size(fields.get(body, path)) for body in bodies]
-                if sizes[-1] > sizes[-2]:
-                    yield resource, path, sizes[:3]
+    if steps_in_order[:2] == ["install", "steady"]:
+        for resource in second:
+            if all(resource.ref in release for release in releases):
+                first, *later = (aligned(release[resource.ref], resource) for release in releases)
+                bodies = [first, readable(resource.body), *later]
+                for path in growth.growing(bodies[0], bodies[1], bodies[2]):
+                    sizes = [growth.size(fields.get(body, path)) for body in bodies]
+                    if sizes[-1] > sizes[-2]:
+                        yield resource, path, sizes[:3]
 
 
 def _grouped_by_cause(occurrences: Sequence[Occurrence]) -> Iterator[Occurrence]:

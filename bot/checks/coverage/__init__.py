@@ -87,11 +87,16 @@ def across(overview: Overview, policy: Policy) -> Found:
 def coverage(overview: Overview, policy: Policy) -> Coverage:
     in_files, in_lines = _accounts(overview)
     releases: dict[tuple[str, str], bool] = {}
-    for pair in overview.pairs if overview.base else ():
-        if pair.head and (note := overview.head.notes.get(pair.head)):
-            is_release = not (pair.head.seeds or pair.head.must_fail) and roots.is_touched(overview, pair)
-            for name, is_checked in [*note["releases"], *[("", "install" in note["steps"])] * is_release]:
-                releases[pair.head.chart, name] = is_checked and releases.get((pair.head.chart, name), True)
+    if overview.base:
+        for pair in overview.pairs:
+            if pair.head and (note := overview.head.notes.get(pair.head)):
+                is_release = not (pair.head.root_manifests or pair.head.must_fail) and roots.is_touched(
+                    overview, pair
+                )
+                for name, is_checked in [*note["releases"], *[("", "install" in note["steps"])] * is_release]:
+                    releases[pair.head.chart, name] = is_checked and releases.get(
+                        (pair.head.chart, name), True
+                    )
     return Coverage(in_files.share(), Share(len(releases), sum(releases.values())), in_lines.share)
 
 

@@ -38,9 +38,14 @@ class Files:
         """Each with its root's folder, if it has one."""
         found = [*self._submodules(), *self._without_chart_file(), *self._unlisted()]
         explained = [folder for folder, _ in found if folder]
-        for path in self._unread if self._overview.is_whole else ():
-            if not is_within(path, explained) and "." not in explained and (gap := self._unread_file(path)):
-                found.append((None, gap))
+        if self._overview.is_whole:
+            for path in self._unread:
+                if (
+                    not is_within(path, explained)
+                    and "." not in explained
+                    and (gap := self._unread_file(path))
+                ):
+                    found.append((None, gap))
         return found
 
     def share(self) -> Share:
@@ -89,11 +94,12 @@ class Files:
         folders = {
             old.chart: join(old.chart, "templates")
             for old, new, _ in pairs
-            if old and not new and not old.seeds
+            if old and not new and not old.root_manifests
         }
-        for path in tree.paths() if self._changed else ():
-            if not path.endswith("/Chart.yaml") and _CHART_FILE.fullmatch(path.rpartition("/")[2]):
-                folders[parent(path)] = path
+        if self._changed:
+            for path in tree.paths():
+                if not path.endswith("/Chart.yaml") and _CHART_FILE.fullmatch(path.rpartition("/")[2]):
+                    folders[parent(path)] = path
         for folder, at in folders.items():
             is_lost = tree.below(join(folder, "templates")) and not tree.is_file(join(folder, "Chart.yaml"))
             if is_lost and self._is_changed(folder):

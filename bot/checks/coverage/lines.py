@@ -31,9 +31,10 @@ class Lines:
                 charts[scenario.chart][scenario] = note
         touched = {folder for path in roots.changed(overview) for folder in above(path)}
         earlier = {new.chart: old.chart for old, new, _ in overview.pairs if old and new}
-        for chart, notes in charts.items() if overview.base and overview.is_whole else ():
-            if chart in touched and chart in earlier:
-                self._add(chart, earlier[chart], notes)
+        if overview.base and overview.is_whole:
+            for chart, notes in charts.items():
+                if chart in touched and chart in earlier:
+                    self._add(chart, earlier[chart], notes)
 
     def _add(self, chart: str, old_chart: str, notes: Mapping[Scenario, Note]) -> None:
         overview = self._overview

@@ -87,7 +87,7 @@ def gaps(overview: Overview) -> Found:
         for found in map(Occurrence.from_json, overview.head.notes[pair.head]["failures"]):
             what = (
                 chart
-                if is_whole or (pair.head.seeds and found.step == INSTALL)
+                if is_whole or (pair.head.root_manifests and found.step == INSTALL)
                 else f"{chart} in {name}"
                 if found.step == INSTALL
                 else f"{found.step} of {chart}"
@@ -126,10 +126,11 @@ def _failures(rehearsal: Rehearsal) -> Iterator[Occurrence]:
         failure = snapshot.root.failure if snapshot.step.id == INSTALL else snapshot.failure
         if failure and not (scenario.must_fail and failure.is_certain) and not snapshot.step.twin:
             yield _failed(scenario, snapshot.step.id, failure)
-    for step, failure in rehearsal.no_start.items() if rehearsal.get("install") else ():
-        evidence = {"error": renders.cause_of(failure), "remedy": failure.remedy}
-        cause = {"ref": step.from_ref, "root": scenario.root_kind}
-        yield Occurrence("no-start", "warning", step, cause=cause, evidence=evidence, key="no start")
+    if rehearsal.get("install"):
+        for step, failure in rehearsal.no_start.items():
+            evidence = {"error": renders.cause_of(failure), "remedy": failure.remedy}
+            cause = {"ref": step.from_ref, "root": scenario.root_kind}
+            yield Occurrence("no-start", "warning", step, cause=cause, evidence=evidence, key="no start")
 
 
 def _failed(scenario: Scenario, step: StepId, failure: Failure) -> Occurrence:

@@ -17,26 +17,31 @@ from bot.model.steps import UPGRADE, StepId
 
 
 def gaps(overview: Overview) -> Found:
-    for pair in overview.pairs if overview.base else ():
-        old, new, stays_at = pair
-        if old and new:
-            what = f"{new.chart} by the base's settings"
-            edits = [
-                *_narrowed(old, new),
-                *_changed(old, new),
-                *_fixtures(overview, old, new),
-                *_sources(overview, old, new),
-            ]
-            for found in edits:
-                if found.severity == "error" or found.code != "setting" or roots.is_touched(overview, pair):
-                    yield new, replace(found, identity=(found.key,), unchecked=what)
-        elif old and stays_at:
-            is_checked = any(one.chart == stays_at for one in overview.head.project.scenarios)
-            found, what = (
-                _left_out(old, stays_at, is_checked),
-                f"{old.chart} in {old.name}" if is_checked else old.chart,
-            )
-            yield old, replace(found, identity=(found.key,), unchecked=what)
+    if overview.base:
+        for pair in overview.pairs:
+            old, new, stays_at = pair
+            if old and new:
+                what = f"{new.chart} by the base's settings"
+                edits = [
+                    *_narrowed(old, new),
+                    *_changed(old, new),
+                    *_fixtures(overview, old, new),
+                    *_sources(overview, old, new),
+                ]
+                for found in edits:
+                    if (
+                        found.severity == "error"
+                        or found.code != "setting"
+                        or roots.is_touched(overview, pair)
+                    ):
+                        yield new, replace(found, identity=(found.key,), unchecked=what)
+            elif old and stays_at:
+                is_checked = any(one.chart == stays_at for one in overview.head.project.scenarios)
+                found, what = (
+                    _left_out(old, stays_at, is_checked),
+                    f"{old.chart} in {old.name}" if is_checked else old.chart,
+                )
+                yield old, replace(found, identity=(found.key,), unchecked=what)
 
 
 def _fixtures(overview: Overview, old: Scenario, new: Scenario) -> Iterator[Occurrence]:

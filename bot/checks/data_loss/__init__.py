@@ -76,8 +76,9 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
                 )
             elif is_upgrade and not deletion.returns:
                 yield Occurrence("harmless", "info", step, ref)
-        for ref, path in generated.replaced(rehearsal.get("reconcile")) if is_upgrade else ():
-            yield Occurrence("value-lost", "warning", step, ref, path, location=_location(ref, snapshot))
+        if is_upgrade:
+            for ref, path in generated.replaced(rehearsal.get("reconcile")):
+                yield Occurrence("value-lost", "warning", step, ref, path, location=_location(ref, snapshot))
 
 
 def _loss(deletion: Deletion, snapshot: Snapshot, generated: Generated) -> str | None:

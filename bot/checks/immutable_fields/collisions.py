@@ -25,11 +25,12 @@ def collisions(snapshot: Snapshot) -> Iterator[Collision]:
         if old.ref in leaving
         for _, claim in _claims(old)
     }
-    for new in snapshot.objects if held else ():
-        if new.ref not in snapshot.before.objects and new.role != "hook":
-            for field, claim in _claims(new):
-                if holder := held.get((new.applier, new.ref.cluster, claim)):
-                    yield Collision(new, field, holder)
+    if held:
+        for new in snapshot.objects:
+            if new.ref not in snapshot.before.objects and new.role != "hook":
+                for field, claim in _claims(new):
+                    if holder := held.get((new.applier, new.ref.cluster, claim)):
+                        yield Collision(new, field, holder)
 
 
 def _claims(resource: Resource) -> Iterator[tuple[FieldPath, str]]:

@@ -78,7 +78,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
         if unmet and _skips_a_release(snapshot, policy):
             continue
         for need, found in unmet:
-            if rehearsal.scenario.seeds and not snapshot.previous:
+            if rehearsal.scenario.root_manifests and not snapshot.previous:
                 found = _of_empty_cluster(found)
             # All units that fail to wait for one provider are reported together.
             rule = f"{found.code} {found.cause.get('provider') or found.cause['needs']}"

@@ -95,9 +95,10 @@ class Providers:
             if not edges.is_unit(ref) or ref in snapshot.before.objects:
                 self._present.update(provisions(resource))
         # Whoever applied a cluster's first objects gave them their sources and keys.
-        for resource in () if snapshot.root.deployer.runs_helm else snapshot.root.objects:
-            if edges.is_unit(resource.ref):
-                self._present.update(link.target for link in named.uses(resource))
+        if not (snapshot.root.deployer.runs_helm):
+            for resource in snapshot.root.objects:
+                if edges.is_unit(resource.ref):
+                    self._present.update(link.target for link in named.uses(resource))
         for resource in snapshot.objects:
             if resource.role != "crds" or snapshot.node_of(resource).writes_crd(exists=False):
                 self._note(resource)

@@ -30,11 +30,12 @@ def too_early(change: Change, steps: Iterable[str]) -> Iterator[Occurrence]:
     for snapshot in change.head.at(steps):
         providers = cache(partial(_providers, chain(snapshot.objects, _live(snapshot))))
         for node in snapshot.nodes:
-            for name, found in _inversions(node) if node.deployer is rules.ARGOCD else ():
-                if providers()[name] == {node.id} and not _is_given(name, node):
-                    yield replace(
-                        found, step=snapshot.step.id, severity="warning" if name in made() else "error"
-                    )
+            if node.deployer is rules.ARGOCD:
+                for name, found in _inversions(node):
+                    if providers()[name] == {node.id} and not _is_given(name, node):
+                        yield replace(
+                            found, step=snapshot.step.id, severity="warning" if name in made() else "error"
+                        )
 
 
 def _inversions(node: Node) -> Iterator[tuple[Name, Occurrence]]:

@@ -103,8 +103,9 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
     lives = [snapshot for snapshot in rehearsal.at(policy.steps) if not snapshot.step.twin]
     # The next version has the install's objects, and would only repeat what is said of them.
     releases = [snapshot for snapshot in lives if snapshot.step.version != "next"] or lives
-    for snapshot in releases if "require" in policy.params else ():
-        yield from _unmarked(snapshot, policy)
+    if "require" in policy.params:
+        for snapshot in releases:
+            yield from _unmarked(snapshot, policy)
     if _only_requires(policy):
         return
     for snapshot in releases:
@@ -127,7 +128,7 @@ def check(change: Change, policy: Policy) -> Iterator[Occurrence]:
 
 def note(change: Change, policy: Policy) -> list[Any]:
     rehearsal = change.head
-    first = None if _only_requires(policy) or rehearsal.scenario.seeds else rehearsal.get("install")
+    first = None if _only_requires(policy) or rehearsal.scenario.root_manifests else rehearsal.get("install")
     return [[*ref, resource.source] for ref, resource in claims.owned(first).items()] if first else []
 
 

@@ -110,9 +110,10 @@ def shared_with_neighbour(first: Snapshot, second: Snapshot, is_single: bool) ->
         for snapshot in (first, second)
     )
     both = [resource for ref, resource in ours.items() if ref in theirs]
-    for resource in both if 2 * len(both) < len(ours) else ():
-        found = about(resource, TWIN, "info" if is_single else "warning", "fixed-name")
-        yield replace(found, subject=_ONCE) if is_single else found
+    if 2 * len(both) < len(ours):
+        for resource in both:
+            found = about(resource, TWIN, "info" if is_single else "warning", "fixed-name")
+            yield replace(found, subject=_ONCE) if is_single else found
 
 
 def shared(first: Snapshot, twin: Snapshot, chart: str, base: Rehearsal | None) -> Iterator[Occurrence]:

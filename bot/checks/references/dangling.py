@@ -75,11 +75,12 @@ def turned_into_hooks(snapshot: Snapshot) -> Found:
         for one in now
         if one and one.role == "hook" and "post-upgrade" not in hooks.events(one)
     }
-    for resource, link in _links(snapshot) if gone else ():
-        if link.target in gone and _is_vital(resource, link):
-            target = link.target
-            found = Occurrence("hook-deleted", "error", cause={"target": str(target)})
-            yield resource, at_link(replace(found, subject=absent(*target[:3])), link)
+    if gone:
+        for resource, link in _links(snapshot):
+            if link.target in gone and _is_vital(resource, link):
+                target = link.target
+                found = Occurrence("hook-deleted", "error", cause={"target": str(target)})
+                yield resource, at_link(replace(found, subject=absent(*target[:3])), link)
 
 
 def at_link(found: Occurrence, link: Link) -> Occurrence:

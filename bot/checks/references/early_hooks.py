@@ -31,12 +31,16 @@ def _in_release(snapshot: Snapshot, node: Node, action: str) -> Found:
     severity: Severity = "warning" if node.request and node.request.unknown else "error"
     for hook in node.objects:
         own = _turn(hook, node, action) if hook.role == "hook" and hook.ref[:2] in _AWAITED else None
-        for link in named.uses(hook) if own else ():
-            ref = Ref("", *link.target)
-            is_there = ref in snapshot.before.objects or (ref.kind, ref.name) == ("ServiceAccount", "default")
-            if own and turns.get(ref) and min(turns[ref]) > own and not is_there and is_read(hook, link):
-                cause = {"target": str(link.target)}
-                yield hook, at_link(Occurrence("hook-too-early", severity, cause=cause), link)
+        if own:
+            for link in named.uses(hook):
+                ref = Ref("", *link.target)
+                is_there = ref in snapshot.before.objects or (ref.kind, ref.name) == (
+                    "ServiceAccount",
+                    "default",
+                )
+                if own and turns.get(ref) and min(turns[ref]) > own and not is_there and is_read(hook, link):
+                    cause = {"target": str(link.target)}
+                    yield hook, at_link(Occurrence("hook-too-early", severity, cause=cause), link)
 
 
 def _turn(resource: Resource, node: Node, action: str) -> _Turn | None:

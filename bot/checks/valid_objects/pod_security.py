@@ -41,9 +41,10 @@ def _lost(snapshot: Snapshot, resource: Resource, pod: Body) -> tuple[str, list[
     """The lowest level that the pod met and no longer does."""
     earlier = snapshot.previous.by_ref.get(resource.ref) if snapshot.previous else None
     old = workloads.pod_spec(earlier) if earlier else None
-    for level in LEVELS if old and old != pod else ():
-        if old and not violations(old, level) and (found := violations(pod, level)):
-            return level, found
+    if old and old != pod:
+        for level in LEVELS:
+            if old and not violations(old, level) and (found := violations(pod, level)):
+                return level, found
     return None
 
 

@@ -120,7 +120,8 @@ class Refused:
         doubt = _doubt(snapshot, resource, refusal, crd)
         cause = {"kind": ref.kind, "name": name_of(refusal.path), "cause": refusal.cause}
         if refusal.when == "warning":
-            return Occurrence("warned", "warning", field=refusal.path, cause=cause, key="warned")
+            found = Occurrence("warned", "warning", field=refusal.path, cause=cause, key="warned")
+            return found.with_evidence(value=self._shown(resource, refusal))
         if refusal.when == "unevaluated":
             found = Occurrence("doubted", "error", field=refusal.path, cause=cause)
             return found.doubted("not-evaluated", "that rule of its CRD")

@@ -13,18 +13,26 @@ from bot.model.steps import INSTALL
 
 
 def too_large(snapshot: Snapshot) -> Iterator[tuple[Resource, Occurrence]]:
-    for node in snapshot.nodes if snapshot.step.id == INSTALL else ():
-        for one in node.objects if node.deployer in (ARGOCD, KUBECTL) else ():
-            write = write_of(snapshot, one)
-            if write and not (write.server_side or write.replaced) and sizes.exceeds_last_applied(one.body):
-                # Whoever runs kubectl may well pass --server-side.
-                yield (
-                    one,
-                    Occurrence("last-applied", "error" if node.deployer is ARGOCD else "warning", key="size"),
-                )
-        if node.chart and node.objects and node.deployer.has_history:
-            values = max((content for _, content in node.chart.values), key=len, default=b"")
-            manifests = [one.text for one in node.objects if one.role != "crds"]
-            if sizes.exceeds_release_record(node.chart.contents, values, manifests):
-                largest = max(node.objects, key=lambda one: len(one.text))
-                yield largest, Occurrence("record", "error", identity=("record", str(node.id)))
+    if snapshot.step.id == INSTALL:
+        for node in snapshot.nodes:
+            if node.deployer in (ARGOCD, KUBECTL):
+                for one in node.objects:
+                    write = write_of(snapshot, one)
+                    if (
+                        write
+                        and not (write.server_side or write.replaced)
+                        and sizes.exceeds_last_applied(one.body)
+                    ):
+                        # Whoever runs kubectl may well pass --server-side.
+                        yield (
+                            one,
+                            Occurrence(
+                                "last-applied", "error" if node.deployer is ARGOCD else "warning", key="size"
+                            ),
+                        )
+            if node.chart and node.objects and node.deployer.has_history:
+                values = max((content for _, content in node.chart.values), key=len, default=b"")
+                manifests = [one.text for one in node.objects if one.role != "crds"]
+                if sizes.exceeds_release_record(node.chart.contents, values, manifests):
+                    largest = max(node.objects, key=lambda one: len(one.text))
+                    yield largest, Occurrence("record", "error", identity=("record", str(node.id)))

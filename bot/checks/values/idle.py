@@ -100,5 +100,6 @@ def _repeated(release: Values) -> Iterator[IdleValue]:
     chart = release.node.chart
     defaults = [release.defaults] if chart and "values.yaml" in chart.paths else []
     for layer in (*defaults, *release.layers):
-        for keys, line, earlier, _ in written(layer.text).repeats if layer.file else ():
-            yield IdleValue("repeated", keys, ValuePlace(Location(str(layer.file), line)), str(earlier))
+        if layer.file:
+            for keys, line, earlier, _ in written(layer.text).repeats:
+                yield IdleValue("repeated", keys, ValuePlace(Location(str(layer.file), line)), str(earlier))

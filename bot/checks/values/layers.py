@@ -56,15 +56,16 @@ def given(node: Node, tree: Tree) -> Iterator[Layer]:
 
     if not node.request:
         yield from (Layer(values.of_file(text), text, path) for path, text in node.chart.values)
-    for one in node.request.layers if node.request else ():
-        if not one.holder:
-            yield Layer(one.values, read(one.file), one.file)
-        elif isinstance(text := fields.get(one.holder.body, one.path), str):
-            yield Layer(
-                one.values, str(fields.decoded(text)).encode(errors="replace"), None, one.holder, one.path
-            )
-        else:
-            yield Layer(one.values, read(one.holder.source), None, one.holder, one.path, one.path)
+    if node.request:
+        for one in node.request.layers:
+            if not one.holder:
+                yield Layer(one.values, read(one.file), one.file)
+            elif isinstance(text := fields.get(one.holder.body, one.path), str):
+                yield Layer(
+                    one.values, str(fields.decoded(text)).encode(errors="replace"), None, one.holder, one.path
+                )
+            else:
+                yield Layer(one.values, read(one.holder.source), None, one.holder, one.path, one.path)
     yield Layer(_without_indexes(values.of_set(node.chart.assignments)))
 
 

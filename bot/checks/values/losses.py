@@ -40,12 +40,15 @@ class Losses:
     def of(self, value: Body, replacements: Collection[str]) -> Iterator[tuple[Loss, bool]]:
         """Where an object loses a text of the value, and whether all objects now lack that text."""
         suspects = [text for text in texts(value) if _holds(self._old, text)]
-        for loss, old, new in self._texts if suspects else ():
-            gone = [
-                one for one in suspects if _holds(old, one) and not _holds(self._text_of(loss.object), one)
-            ]
-            if gone and not any(_holds(new, one) and not _holds(old, one) for one in replacements):
-                yield loss, any(not _holds(self._new, one) for one in gone)
+        if suspects:
+            for loss, old, new in self._texts:
+                gone = [
+                    one
+                    for one in suspects
+                    if _holds(old, one) and not _holds(self._text_of(loss.object), one)
+                ]
+                if gone and not any(_holds(new, one) and not _holds(old, one) for one in replacements):
+                    yield loss, any(not _holds(self._new, one) for one in gone)
 
     @cached_property
     def _texts(self) -> list[tuple[Loss, str, str]]:

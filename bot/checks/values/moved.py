@@ -24,23 +24,24 @@ def moved(
         sorted(action.text for action in (one.named(value.keys) or Reads()).all_actions()) for one in reads
     )
     markers = set(MARKER.findall(value.text))
-    for ref, resource in snapshots[1].by_ref.items() if markers else ():
-        earlier = snapshots[0].by_ref.get(ref)
-        if not earlier or earlier.body == resource.body:
-            continue
-        old, new = _places(earlier, markers), _places(resource, markers)
-        both = {marker for marker, _ in old} & {marker for marker, _ in new}
-        # A field that Kubernetes does not have was no place to stay in.
-        left = [at for at in old if at not in new and at[0] in both and _exists(earlier, old[at])]
-        arrived = [at for at in new if at not in old and left and at[0] == left[0][0]]
-        if (
-            left
-            and arrived
-            and (_suits(value, left[0][1]), before == after) > (_suits(value, arrived[0][1]), False)
-        ):
-            cause = {"value": fields.spell(value.keys), "was": left[0][1], "now": arrived[0][1]}
-            found = Occurrence("moved", "warning", INSTALL, cause=cause, key=f"moved {cause['value']}")
-            yield found.on(resource).pointing(new[arrived[0]])
+    if markers:
+        for ref, resource in snapshots[1].by_ref.items():
+            earlier = snapshots[0].by_ref.get(ref)
+            if not earlier or earlier.body == resource.body:
+                continue
+            old, new = _places(earlier, markers), _places(resource, markers)
+            both = {marker for marker, _ in old} & {marker for marker, _ in new}
+            # A field that Kubernetes does not have was no place to stay in.
+            left = [at for at in old if at not in new and at[0] in both and _exists(earlier, old[at])]
+            arrived = [at for at in new if at not in old and left and at[0] == left[0][0]]
+            if (
+                left
+                and arrived
+                and (_suits(value, left[0][1]), before == after) > (_suits(value, arrived[0][1]), False)
+            ):
+                cause = {"value": fields.spell(value.keys), "was": left[0][1], "now": arrived[0][1]}
+                found = Occurrence("moved", "warning", INSTALL, cause=cause, key=f"moved {cause['value']}")
+                yield found.on(resource).pointing(new[arrived[0]])
 
 
 def _suits(value: MadeUp, field: str) -> bool:

@@ -132,9 +132,9 @@ class _Application:
     def _placed(self, part: Node, source: Body) -> Iterator[Resource]:
         namespace = rules.target_namespace(self._owner)
         for one in part.objects:
-            is_seed = self._is_seed(one.ref)
+            is_of_root = self._is_of_root(one.ref)
             if (
-                is_seed
+                is_of_root
                 or rules.is_skipped(one.body)
                 or (one.role == "crds" and dig(source, "helm", "skipCrds"))
             ):
@@ -143,11 +143,11 @@ class _Application:
             lacks_namespace = one.ref.namespace and not dig(one.body, "metadata", "namespace")
             yield replace(one, ref=one.ref._replace(namespace=namespace)) if lacks_namespace else one
 
-    def _is_seed(self, ref: Ref) -> bool:
+    def _is_of_root(self, ref: Ref) -> bool:
         """The root's Applications may well be applied from below, and only then get their namespace."""
         roots = (
             self._context.snapshot.root.objects
-            if self._context.scenario.seeds and is_application(ref)
+            if self._context.scenario.root_manifests and is_application(ref)
             else ()
         )
         return any(

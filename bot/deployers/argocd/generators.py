@@ -62,10 +62,11 @@ class Generators:
     def _list(self, settings: Body) -> list[Body]:
         further = documents.load(text_at(settings, "elementsYaml"))
         elements = mappings_at(settings, "elements")
-        for element in () if self._templating.is_go else elements:
-            for name, value in element.items():
-                if not isinstance(value, dict if name == "values" else str):
-                    raise BadInput(f"without goTemplate, `{name}` of a list's element must be text")
+        if not (self._templating.is_go):
+            for element in elements:
+                for name, value in element.items():
+                    if not isinstance(value, dict if name == "values" else str):
+                        raise BadInput(f"without goTemplate, `{name}` of a list's element must be text")
         return [self._spelt(one) for one in (*elements, *mappings_at({"all": further}, "all"))]
 
     def _clusters(self, settings: Body) -> list[Body]:

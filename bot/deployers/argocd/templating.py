@@ -75,11 +75,10 @@ class Templating:
             [text_at(data, f"t{row}-{number}") for number in range(len(texts))]
             for row in range(len(parameters))
         ]
-        for text, result in (
-            (pair for row in rows for pair in zip(texts, row, strict=True)) if is_strict else ()
-        ):
-            if "<no value>" in result and "index" not in text:
-                raise BadInput(f"a generator gives no value for {text[:80]}")
+        if is_strict:
+            for text, result in (pair for row in rows for pair in zip(texts, row, strict=True)):
+                if "<no value>" in result and "index" not in text:
+                    raise BadInput(f"a generator gives no value for {text[:80]}")
         return rows
 
 

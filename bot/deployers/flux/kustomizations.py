@@ -173,7 +173,7 @@ class Kustomizations:
                 cause = f"the variables in the name of {ref} are not known"
                 failures.append(Failure(cause, remedy=_GIVE_VARIABLES, is_unknowable=True, is_partial=True))
                 continue
-            if ref == owner.ref and self._context.scenario.seeds and not owner.applier:
+            if ref == owner.ref and self._context.scenario.root_manifests and not owner.applier:
                 continue  # the root holds this very object
             undefined += [(len(objects), Undefined(name, built.body, variables.active)) for name in names]
             of_shell += [(len(objects), *one) for one in substitution.of_shell(built.body, unknown)]

@@ -40,7 +40,7 @@ class Sources:
     ) -> None:
         self._at_ref = at_ref
         self._patterns = scenario.sources
-        self._sync = scenario.seeds.sync if scenario.seeds else None
+        self._sync = scenario.root_manifests.sync if scenario.root_manifests else None
         self._synced = Ref(GROUP, *self._sync.source) if self._sync else None
         self._tree = tree
         self._memo = memo
@@ -48,7 +48,7 @@ class Sources:
         self._known = known
         self._guessed: set[Ref] = set()
         self._searched: tuple[int, list[Ref]] = 0, []
-        self._cluster = scenario.chart if scenario.seeds else ""
+        self._cluster = scenario.chart if scenario.root_manifests else ""
         self._roots: dict[Ref, str] = {}  # of the artifacts that are pushed from a folder of this repository
 
     def note(self, source: Ref, path: str) -> None:
@@ -63,13 +63,14 @@ class Sources:
 
     def open(self, source: Ref, level: int = 0) -> Tree | None:
         """None for another repository. BadInput or OutOfSight for an artifact that cannot be made."""
-        for generator, body, spec in self._artifacts(source) if level < _MOST_LEVELS else ():
-            try:
-                return self._artifact(generator, body, spec, partial(self.open, level=level + 1))
-            except OutOfReach:
-                raise
-            except (BadInput, OutOfSight) as error:
-                raise type(error)(f"{generator} does not make {source}: {error}") from None
+        if level < _MOST_LEVELS:
+            for generator, body, spec in self._artifacts(source):
+                try:
+                    return self._artifact(generator, body, spec, partial(self.open, level=level + 1))
+                except OutOfReach:
+                    raise
+                except (BadInput, OutOfSight) as error:
+                    raise type(error)(f"{generator} does not make {source}: {error}") from None
         if not self._is_own(source):
             return None
         if root := self._roots.get(source):
@@ -111,12 +112,13 @@ class Sources:
 
     def _artifacts(self, source: Ref) -> Iterator[tuple[Ref, Body, Body]]:
         """The generators that make the source, each with its body and the artifact's entry there."""
-        for ref in self._generators() if source.kind == "ExternalArtifact" else ():
-            if (ref.namespace, ref.cluster) == (source.namespace, source.cluster) and (
-                body := self._find(ref)
-            ):
-                made = mappings_at(body, "spec", "artifacts")
-                yield from ((ref, body, one) for one in made if one.get("name") == source.name)
+        if source.kind == "ExternalArtifact":
+            for ref in self._generators():
+                if (ref.namespace, ref.cluster) == (source.namespace, source.cluster) and (
+                    body := self._find(ref)
+                ):
+                    made = mappings_at(body, "spec", "artifacts")
+                    yield from ((ref, body, one) for one in made if one.get("name") == source.name)
 
     def _generators(self) -> list[Ref]:
         """Objects only arrive, so they are sought again only when there are more."""

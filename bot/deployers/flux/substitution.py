@@ -82,13 +82,14 @@ def substitute(built: Built, variables: Variables) -> Substituted:
 
 def of_shell(body: Body, names: Collection[str]) -> Iterator[tuple[str, FieldPath]]:
     """Those of the variables that stand in the command of a container whose `env` defines them."""
-    for path, text in fields.leaves(body, enter=lambda _: False) if names else ():
-        at = next((at for at, key in enumerate(path) if key in ("command", "args")), None)
-        if at is None or not isinstance(text, str):
-            continue
-        env = dig(fields.get(body, path[:at]), "env")
-        listed = {one.get("name"): one for one in mappings_at({"env": env}, "env")}
-        defined = env if isinstance(env, dict) else listed
-        for name in dict.fromkeys(_PLAIN.findall(text)):
-            if name in names and name in defined and name not in _PLAIN.findall(str(defined[name])):
-                yield name, path
+    if names:
+        for path, text in fields.leaves(body, enter=lambda _: False):
+            at = next((at for at, key in enumerate(path) if key in ("command", "args")), None)
+            if at is None or not isinstance(text, str):
+                continue
+            env = dig(fields.get(body, path[:at]), "env")
+            listed = {one.get("name"): one for one in mappings_at({"env": env}, "env")}
+            defined = env if isinstance(env, dict) else listed
+            for name in dict.fromkeys(_PLAIN.findall(text)):
+                if name in names and name in defined and name not in _PLAIN.findall(str(defined[name])):
+                    yield name, path

@@ -65,8 +65,9 @@ def _plain(budget: Budget, name: str, arguments: list[Any]) -> Any:
     budget.spend(5)
     for argument in arguments:
         budget.read(argument)
-        for item in argument if isinstance(argument, list) else ():
-            known(item)
+        if isinstance(argument, list):
+            for item in argument:
+                known(item)
     return _PLAIN[name](*arguments)
 
 

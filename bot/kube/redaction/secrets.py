@@ -121,22 +121,27 @@ def values_in(tree: Any, depth: int = 0) -> Iterator[str]:
     for _, leaf in fields.leaves(tree, enter=lambda _: False):
         if isinstance(leaf, str):
             yield from (secret for _, secret in in_urls(leaf))
-        for _, value in fields.leaves(leaf.value, lambda _: False) if isinstance(leaf, Hidden) else ():
-            for text in {str(value).removesuffix(".0"), fields.decoded(str(value))}:
-                found, opened = _assigned(text) + [found[1] for found in in_urls(text)], fields.opened(text)
-                if leaf.secret == "whole":
-                    is_plain = isinstance(opened, str) and not text.startswith("#!")
-                    found += [text, *(_LINE.findall(text) if is_plain else ())]
-                yield from (one for one in map(str.strip, found) if not _VARIABLE_OR_PATH.fullmatch(one))
-                if depth < 3 and not isinstance(opened, str):
-                    yield from values_in(masked(opened), depth + 1)
+        if isinstance(leaf, Hidden):
+            for _, value in fields.leaves(leaf.value, lambda _: False):
+                for text in {str(value).removesuffix(".0"), fields.decoded(str(value))}:
+                    found, opened = (
+                        _assigned(text) + [found[1] for found in in_urls(text)],
+                        fields.opened(text),
+                    )
+                    if leaf.secret == "whole":
+                        is_plain = isinstance(opened, str) and not text.startswith("#!")
+                        found += [text, *(_LINE.findall(text) if is_plain else ())]
+                    yield from (one for one in map(str.strip, found) if not _VARIABLE_OR_PATH.fullmatch(one))
+                    if depth < 3 and not isinstance(opened, str):
+                        yield from values_in(masked(opened), depth + 1)
 
 
 def in_urls(text: str) -> Iterator[tuple[int, str]]:
     """The secrets in a text's addresses, each with where it starts."""
-    for found in _IN_URL.finditer(text) if "://" in text else ():
-        if not _VARIABLE_OR_PATH.fullmatch(secret := found[found.lastindex or 0]):
-            yield found.start(found.lastindex or 0), secret
+    if "://" in text:
+        for found in _IN_URL.finditer(text):
+            if not _VARIABLE_OR_PATH.fullmatch(secret := found[found.lastindex or 0]):
+                yield found.start(found.lastindex or 0), secret
 
 
 def as_secret(value: Any) -> Body:

@@ -24,10 +24,11 @@ def unmounted(pod: Body, claims: list[Body]) -> Refusals:
     """Mounts that name no volume. A StatefulSet's claims are volumes too."""
     names = {volume.get("name") for volume in mappings_at(pod, "volumes")}
     names |= {dig(claim, "metadata", "name") for claim in claims}
-    for path, container in () if any(map(is_placeholder, names)) else containers(pod):
-        for index, mount in enumerate(mappings_at(container, "volumeMounts")):
-            if mount.get("name") and mount["name"] not in names:
-                yield Refusal((*path, "volumeMounts", index, "name"), "names no volume of the pod")
+    if not (any(map(is_placeholder, names))):
+        for path, container in containers(pod):
+            for index, mount in enumerate(mappings_at(container, "volumeMounts")):
+                if mount.get("name") and mount["name"] not in names:
+                    yield Refusal((*path, "volumeMounts", index, "name"), "names no volume of the pod")
 
 
 def _pod(pod: Body) -> Refusals:
