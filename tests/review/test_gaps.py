@@ -63,9 +63,10 @@ def test_a_chart_that_renders_on_neither_side_blocks_only_a_change_to_it(repo, f
 
     repo.write(claim("uploads"))
     report = repo.check(base=base, dependency_hosts=())
-    assert news(report) == [("error", "coverage")]
+    # A value that the chart only requires can be made up, and then the renamed claim shows too.
+    assert news(report) == [("error", "coverage"), *[("error", "data-loss")] * (cause == "give a host")]
     assert cause in report.findings[0].message and remedy in report.findings[0].remedy
-    assert markdown.render(report).startswith("### ❌ daytwo: 1 new error; not checked: `chart`\n")
+    assert markdown.render(report).partition("\n")[0].endswith("; not checked: `chart`")
 
 
 def test_some_scenarios_are_a_warning_with_no_tick_unless_the_policy_asks_for_more(repo):
@@ -85,7 +86,7 @@ def test_some_scenarios_are_a_warning_with_no_tick_unless_the_policy_asks_for_mo
 def test_a_stored_waiver_of_renders_still_lets_the_chart_change(repo):
     waiver = "version: 1\nwaivers: [{policy: renders, reason: needs a host}]"
     base = started(repo, {"chart/templates/host.yaml": NEEDS_HOST, ".daytwo.yaml": waiver})
-    repo.write(claim("uploads"))
+    repo.write({"chart/templates/more.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}"})
     report = repo.check(base=base)
     assert (news(report), report.unchecked) == ([], ("chart",))
 
