@@ -57,7 +57,7 @@ class Compared:
 
 def sides(base: Rehearsal, head: Rehearsal, steps: Collection[str]) -> tuple[Compared, Compared]:
     """Both have the same seeds, so a drawn value differs only where the change edits what draws it."""
-    known = base.names | head.names
+    known, steps = base.names | head.names, [step for step in steps if base.get(step) and head.get(step)]
     before, after = (
         {draw for snapshot in side.at(steps) for draw in snapshot.draws} for side in (base, head)
     )
