@@ -11,6 +11,8 @@ from bot import checks
 from bot.cli.options import local_store
 from bot.git.tree import FolderTree
 from bot.policy.load import PACK, default_pack, load_policies
+from bot.review import policy_test
+from bot.review.engine import review
 from bot.review.policy_test import run_test
 from tests.manual import sample_policies, shipped_examples
 
@@ -50,6 +52,23 @@ def test_an_example_passes_or_fails_as_it_should(example, policy):
     )
     if released := FINGERPRINTS.get(example.path.removeprefix("examples/")):
         assert sorted(finding.fingerprint for finding in tested.findings) == sorted(released)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("example", "policy"),
+    [pytest.param(one, policy, id=one.path) for _, one, policy, _ in SHIPPED if not one.must_fail],
+)
+def test_no_default_policy_blocks_a_passing_example(example, policy, monkeypatch):
+    reports = []
+
+    def with_all_policies(request):
+        reports.append(review(replace(request, only=())))
+        return reports[0]
+
+    monkeypatch.setattr(policy_test, "review", with_all_policies)
+    run_test(example, policy, local_store())
+    assert [(one.policy, one.message) for one in reports[0].findings if one.blocks] == []
 
 
 def test_every_released_fingerprint_still_has_its_example():
