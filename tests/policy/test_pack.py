@@ -68,7 +68,8 @@ def test_no_default_policy_blocks_a_passing_example(example, policy, monkeypatch
 
     monkeypatch.setattr(policy_test, "review", with_all_policies)
     run_test(example, policy, local_store())
-    assert [(one.policy, one.message) for one in reports[0].findings if one.blocks] == []
+    # An example may name a chart that is not there to be fetched.
+    assert [one.message for one in reports[0].findings if one.blocks and not one.is_gap] == []
 
 
 def test_every_released_fingerprint_still_has_its_example():

@@ -3,12 +3,17 @@ apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
 metadata:
   name: network
+spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: network}
 ---
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
 metadata:
   name: network-ready
 spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: network-ready}
   dependsOn:
     - name: network
 ---
@@ -17,5 +22,7 @@ kind: HelmRelease
 metadata:
   name: ingress
 spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: ingress}
   dependsOn:
     - name: network-ready

@@ -4,6 +4,8 @@ kind: HelmRelease
 metadata:
   name: database
 spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: database}
   targetNamespace: shop
   install:
     createNamespace: true
@@ -13,6 +15,8 @@ kind: HelmRelease
 metadata:
   name: web
 spec:
+  interval: 10m
+  chartRef: {kind: OCIRepository, name: web}
   targetNamespace: shop
   dependsOn:
     - name: database
