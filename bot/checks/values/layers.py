@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from bot.checks.values.model import Keys, ValuePlace
 from bot.checks.values.written import written
@@ -66,14 +65,4 @@ def given(node: Node, tree: Tree) -> Iterator[Layer]:
                 )
             else:
                 yield Layer(one.values, read(one.holder.source), None, one.holder, one.path, one.path)
-    yield Layer(_without_indexes(values.of_set(node.chart.assignments)))
-
-
-def _without_indexes(assigned: Body) -> Body:
-    """`--set a[0].b=c` gives the list `a`."""
-    found: Body = {}
-    for key, value in assigned.items():
-        name, index, _ = key.partition("[")
-        plain: Any = _without_indexes(value) if isinstance(value, dict) else value
-        found[name] = [{key: value}] if index else plain
-    return found
+    yield Layer(values.of_set(node.chart.assignments))
