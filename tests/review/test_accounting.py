@@ -286,3 +286,10 @@ def test_the_faults_below_a_node_that_no_longer_builds_are_not_fixed(repo):
         repo, flux(apps=[settings("Not_a_name")]), {"apps/kustomization.yaml": "resources: [gone]"}
     )
     assert [(one.state, one.policy) for one in report.findings] == [("new", "renders")]
+
+
+def test_many_files_that_nothing_reads_are_reported_as_one(repo):
+    base = flux(apps=[settings()]) | {"apps/kustomization.yaml": "resources: [settings.yaml]"}
+    report = change(repo, base, {f"apps/{name}.yaml": text(settings(name)) for name in "abc"})
+    assert new(report) == ["warning[coverage]"] * 3
+    assert len({one.cause for one in report.findings}) == 1

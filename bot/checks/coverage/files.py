@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -68,7 +69,7 @@ class Files:
         if root and root not in listed and not self._is_deployed(root):
             return None  # the config leaves it out on purpose, or it is a library
         if looks_deployable(tree, path):
-            return _gap("unread", "warning", f"unread {path}", path)
+            return replace(_gap("unread", "warning", f"unread {path}", path), rule="unread")
         is_values = ("values" in path or "env" in path) and is_deployed(path) and is_values_file(tree, path)
         return _gap("unread-values", "warning", f"values {path}", path) if is_values else None
 
