@@ -8,14 +8,14 @@ from bot.kube.objects import Body, Resource
 from bot.model.findings import Severity
 from bot.model.snapshot import Snapshot
 
-_Kind = tuple[str, str, str]  # cluster, group and kind
+KindInCluster = tuple[str, str, str]  # cluster, group and kind
 
 
 class Definitions:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._live = dict(surroundings(snapshot).definitions)
-        self._unapplied: dict[_Kind, Resource] = {}
+        self._unapplied: dict[KindInCluster, Resource] = {}
         for kind, crd in _shipped(snapshot.objects).items():
             if snapshot.node_of(crd).writes_crd(exists=kind in self._live):
                 self._live[kind] = crd.body
@@ -27,14 +27,14 @@ class Definitions:
 
     def not_applied(self, resource: Resource) -> Severity | None:
         """How certain it is that an object fails because only an unapplied file of crds/ has its version."""
-        kind, previous = _kind_of(resource), self._snapshot.previous
+        kind, previous = kind_of(resource), self._snapshot.previous
         crd, live = self._unapplied.get(kind), self._live.get(kind)
         if not previous or not crd or resource.role != "manifest" or (resource.applier and not crd.applier):
             return None
         if not _serves(crd.body, resource) or _serves(live, resource):
             return None
         # With no CRD in sight, what the release before rendered or shipped has one from elsewhere.
-        used = {old.api_version for old in previous.objects if _kind_of(old) == kind and old.role != "hook"}
+        used = {old.api_version for old in previous.objects if kind_of(old) == kind and old.role != "hook"}
         earlier = _shipped(previous.objects).get(kind)
         if not live and (resource.api_version in used or (earlier and _serves(earlier.body, resource))):
             return None
@@ -46,12 +46,12 @@ class Definitions:
         )
 
 
-def _shipped(objects: Iterable[Resource]) -> dict[_Kind, Resource]:
+def _shipped(objects: Iterable[Resource]) -> dict[KindInCluster, Resource]:
     crds = ((one, kinds.of_crd(one.body)) for one in objects if one.role == "crds")
     return {(one.ref.cluster, kind.group, kind.kind): one for one, kind in crds if kind}
 
 
-def _kind_of(resource: Resource) -> _Kind:
+def kind_of(resource: Resource) -> KindInCluster:
     return resource.ref.cluster, resource.ref.group, resource.ref.kind
 
 

@@ -126,9 +126,10 @@ def _is_reached(plan: Plan, job: Job, work: bool) -> bool | None:
 def _is_same_tree(plan: Plan, job: Job) -> bool:
     """Whether a chart that names folders of this repository gives Helm the same on both sides."""
     assert plan.base and job.head
+    if digest_of(plan.base, job.head) != digest_of(plan.head, job.head):
+        return False
     named = references(plan.head.tree).named_by_charts.values()
-    is_same = digest_of(plan.base, job.head) == digest_of(plan.head, job.head)
-    return is_same and any(job.head.chart in charts for charts in named)
+    return any(job.head.chart in charts for charts in named)
 
 
 def _counted(entry: Entry) -> Outcome:

@@ -94,7 +94,6 @@ class Plan:
         jobs = [job for pair in asked for job in self._with_toggles(*pair)]
         if self.base:
             for both in charts.values():
-                assert self.base
                 jobs += [
                     Job(*pair, self._cost(pair[1])) for pair in exploring.derived(self.base, self.head, both)
                 ]
@@ -116,7 +115,7 @@ class Plan:
             for path in self._changed
         )
 
-    @property
+    @cached_property
     def skips_roots(self) -> bool:
         """Whether a tree of nodes is left out if its outline reads no changed file."""
         return sum(bool(head) for _, head, _ in self.pairs) > 1 and not self.renders_all

@@ -315,6 +315,6 @@ def _out_of_sight(rehearsals: Mapping[str, Rehearsal]) -> set[Ref]:
     lost: set[Ref] = set()
     if base and head:
         for id, node in base.children.items():  # each after the one that applies it
-            if id in lost or (head and id in head.unbuilt):
+            if id in lost or id in head.unbuilt:
                 lost.update(one.ref for one in node.objects)
     return lost

@@ -95,7 +95,7 @@ class Providers:
             if not edges.is_unit(ref) or ref in snapshot.before.objects:
                 self._present.update(provisions(resource))
         # Whoever applied a cluster's first objects gave them their sources and keys.
-        if not (snapshot.root.deployer.runs_helm):
+        if not snapshot.root.deployer.runs_helm:
             for resource in snapshot.root.objects:
                 if edges.is_unit(resource.ref):
                     self._present.update(link.target for link in named.uses(resource))

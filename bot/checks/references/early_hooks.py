@@ -38,7 +38,7 @@ def _in_release(snapshot: Snapshot, node: Node, action: str) -> Found:
                     "ServiceAccount",
                     "default",
                 )
-                if own and turns.get(ref) and min(turns[ref]) > own and not is_there and is_read(hook, link):
+                if turns.get(ref) and min(turns[ref]) > own and not is_there and is_read(hook, link):
                     cause = {"target": str(link.target)}
                     yield hook, at_link(Occurrence("hook-too-early", severity, cause=cause), link)
 

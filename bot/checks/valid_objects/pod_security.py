@@ -43,7 +43,7 @@ def _lost(snapshot: Snapshot, resource: Resource, pod: Body) -> tuple[str, list[
     old = workloads.pod_spec(earlier) if earlier else None
     if old and old != pod:
         for level in LEVELS:
-            if old and not violations(old, level) and (found := violations(pod, level)):
+            if not violations(old, level) and (found := violations(pod, level)):
                 return level, found
     return None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from bot.analysis.definitions import KindInCluster, kind_of
 from bot.analysis.updates import is_applied_server_side
 from bot.checks import Change
 from bot.deployers.argocd.rules import ARGOCD, is_skipped
@@ -23,8 +24,6 @@ from bot.plumbing.memoize import by_content
 
 _MOST_OF_ONE_OBJECT = 50
 _SENT_AS_WRITTEN = ("Role", "ClusterRole", "CustomResourceDefinition", "APIService")
-
-_Kind = tuple[str, str, str]  # cluster, group and kind
 
 
 @by_content
@@ -48,7 +47,7 @@ class Refused:
             if snapshot.node_of(resource).deployer is ARGOCD and is_skipped(resource.body):
                 continue
             try:
-                crd = crds.get(_kind_of(resource)) or self._from_catalog(resource)
+                crd = crds.get(kind_of(resource)) or self._from_catalog(resource)
             except BadInput as error:
                 crd = None
                 yield (
@@ -102,7 +101,7 @@ class Refused:
         """The change edits its CRD and not the object, which stays stored as it is."""
         if not self._base or not self._is_unchanged(resource):
             return False
-        old = self._memo("base's CRDs", partial(_crds, self._base)).get(_kind_of(resource))
+        old = self._memo("base's CRDs", partial(_crds, self._base)).get(kind_of(resource))
         return bool(old and old.get("spec") != crd.get("spec"))
 
     def _refusals(self, body: Body, crd: Body | None, names: frozenset[str]) -> list[Refusal]:
@@ -156,7 +155,7 @@ def name_of(path: FieldPath) -> str:
     )
 
 
-def _crds(snapshot: Snapshot) -> dict[_Kind, Body]:
+def _crds(snapshot: Snapshot) -> dict[KindInCluster, Body]:
     """Those of the cluster, unless this step brings its own."""
     present = (*snapshot.before.objects.items(), *((one.ref, one.body) for one in snapshot.objects))
     return {
@@ -164,10 +163,6 @@ def _crds(snapshot: Snapshot) -> dict[_Kind, Body]:
         for ref, body in present
         if ref.kind == "CustomResourceDefinition" and (kind := kinds.of_crd(body))
     }
-
-
-def _kind_of(resource: Resource) -> _Kind:
-    return resource.ref.cluster, resource.ref.group, resource.ref.kind
 
 
 def _is_normalised(snapshot: Snapshot, resource: Resource) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from bot.deployers.argocd.projects import OWN_CLUSTER
 from bot.deployers.argocd.repositories import repositories_of
 from bot.deployers.argocd.templating import Templating
 from bot.deployers.building import BY_HAND
@@ -32,7 +33,6 @@ from bot.plumbing.errors import BadInput, OutOfReach, Skipped
 from bot.project.manifests import CLUSTER_LABEL, fixed_start
 
 MADE_UP = "daytwo-made-up"  # a parameter that marks a cluster which only a `merge` names
-_OWN_CLUSTER = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
 _OF_CLUSTER = re.compile(r"""metadata\.(labels|annotations)(?:\.| +\\*")([\w./-]+)""")
 _MOST_APPLICATIONS = 5000
 
@@ -62,7 +62,7 @@ class Generators:
     def _list(self, settings: Body) -> list[Body]:
         further = documents.load(text_at(settings, "elementsYaml"))
         elements = mappings_at(settings, "elements")
-        if not (self._templating.is_go):
+        if not self._templating.is_go:
             for element in elements:
                 for name, value in element.items():
                     if not isinstance(value, dict if name == "values" else str):
@@ -76,8 +76,8 @@ class Generators:
             found = [self._stand_in(selector)]
         else:
             found = [one for one in known if workloads.selects(selector, one["metadata"]["labels"])]
-            if not any(selector.values()) and all(one["server"] != _OWN_CLUSTER["server"] for one in known):
-                found.append(_cluster(_OWN_CLUSTER, {}))
+            if not any(selector.values()) and all(one["server"] != OWN_CLUSTER["server"] for one in known):
+                found.append(_cluster(OWN_CLUSTER, {}))
         listed = self._with_values(settings, [self._spelt(one) for one in found])
         return [{"clusters": listed}] if settings.get("flatList") else listed
 
@@ -105,7 +105,7 @@ class Generators:
             if rule.get("operator") == "In":
                 metadata["labels"][str(rule.get("key"))] = [*texts_at(rule, "values"), ""][0]
         metadata["labels"] |= mapping_at(selector, "matchLabels")
-        return _cluster(_OWN_CLUSTER, metadata)
+        return _cluster(OWN_CLUSTER, metadata)
 
     def _git(self, settings: Body) -> list[Body]:
         repositories = repositories_of(self._context)

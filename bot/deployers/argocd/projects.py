@@ -11,7 +11,7 @@ from bot.kube.objects import Body, Resource, mapping_at, mappings_at, text_at, t
 from bot.model.deployer import Objection
 from bot.model.snapshot import Node, Snapshot
 
-_OWN_CLUSTER = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
+OWN_CLUSTER = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
 
 
 def forbidden(snapshot: Snapshot, node: Node, project: Body) -> Iterator[Objection]:
@@ -51,8 +51,8 @@ def _cluster(snapshot: Snapshot, application: Resource) -> dict[str, str]:
     if "'clusters'" in repr(snapshot.node_of(application).spec):
         return {}
     if rules.target_cluster(application) == application.ref.cluster:
-        return _OWN_CLUSTER
-    given = {key: text_at(application.body, "spec", "destination", key) for key in _OWN_CLUSTER}
+        return OWN_CLUSTER
+    given = {key: text_at(application.body, "spec", "destination", key) for key in OWN_CLUSTER}
     return {key: one for key, one in given.items() if one and not snapshot.is_unknown(one)}
 
 
@@ -70,7 +70,7 @@ def _matches_address(pattern: str, url: str) -> bool:
 def _permits(project: Body, cluster: dict[str, str], namespace: str) -> bool:
     is_permitted = False
     for entry in mappings_at(project, "destinations"):
-        patterns = {key: text_at(entry, key) for key in _OWN_CLUSTER if entry.get(key)}
+        patterns = {key: text_at(entry, key) for key in OWN_CLUSTER if entry.get(key)}
         is_there = any(key not in cluster or _matches(one, cluster[key]) for key, one in patterns.items())
         wanted = text_at(entry, "namespace")
         is_in = _matches(wanted, namespace)

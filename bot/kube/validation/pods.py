@@ -24,7 +24,7 @@ def unmounted(pod: Body, claims: list[Body]) -> Refusals:
     """Mounts that name no volume. A StatefulSet's claims are volumes too."""
     names = {volume.get("name") for volume in mappings_at(pod, "volumes")}
     names |= {dig(claim, "metadata", "name") for claim in claims}
-    if not (any(map(is_placeholder, names))):
+    if not any(map(is_placeholder, names)):
         for path, container in containers(pod):
             for index, mount in enumerate(mappings_at(container, "volumeMounts")):
                 if mount.get("name") and mount["name"] not in names:
